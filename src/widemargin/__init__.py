@@ -1,0 +1,1 @@
+"""Support vector machines and the optimisers that train them."""

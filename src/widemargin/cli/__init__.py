@@ -1,0 +1,23 @@
+"""The command line: words to calls, and errors to one-line messages.
+
+Each command has its own file, and imports the library inside its function so that `--help` and
+the other commands start quickly.
+"""
+
+import sys
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def describe() -> None:
+    """Support vector machines and optimisers, with a true certificate on every result."""
+
+
+def main() -> None:
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        sys.exit(f"widemargin: {' '.join(str(error).split())}")

@@ -1,0 +1,48 @@
+"""The one place that says how Numba compiles this package."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Without "nnan" and "ninf", so that an overflow stays visible.
+    "fastmath": {"contract", "reassoc"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, and keep the machine code on disk where something is writable.
+
+    The function may call compiled code in its own folder only: see `_digest`.
+    """
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+    try:
+        return numba.njit(cache=True, **OPTIONS)(function)
+    except RuntimeError:  # Numba found no folder that it may write to.
+        return numba.njit(**OPTIONS)(function)
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only compiled code calls, which spares it a Python wrapper."""
+    return numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """Like `inner`, for a function that must melt into its caller's loop."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
+
+
+@cache
+def _digest(folder: Path) -> str:
+    # Numba's cache misses a change to a callee in another file, so the name has to show it.
+    sources = (path.read_bytes() for path in [Path(__file__), *sorted(folder.glob("*.py"))])
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
