@@ -1,1 +1,36 @@
 """Support vector machines and the optimisers that train them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from widemargin.estimators.classifiers import SVC as SVC
+    from widemargin.estimators.classifiers import NuSVC as NuSVC
+    from widemargin.estimators.one_class import OneClassSVM as OneClassSVM
+    from widemargin.estimators.regressors import SVR as SVR
+    from widemargin.estimators.regressors import NuSVR as NuSVR
+    from widemargin.problem import Certificate as Certificate
+
+# Each name loads on first use, so that the optimisers and `--help` do not wait for scikit-learn.
+_HOMES = {
+    "SVC": "estimators.classifiers",
+    "NuSVC": "estimators.classifiers",
+    "SVR": "estimators.regressors",
+    "NuSVR": "estimators.regressors",
+    "OneClassSVM": "estimators.one_class",
+    "Certificate": "problem",
+}
+_MODULES = ["kernels", "optimize", "plot"]
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"widemargin.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'widemargin' has no attribute {name!r}")
+    return getattr(import_module(f"widemargin.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_MODULES]

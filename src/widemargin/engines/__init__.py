@@ -1,0 +1,1 @@
+"""The arithmetic of the solver's steps on given hardware."""

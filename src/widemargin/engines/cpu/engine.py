@@ -1,0 +1,134 @@
+"""Choose the tiles for the data, and spread problems and predictions over the threads."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from widemargin.arrays import Data, Floats, Ragged, count_rows, read_only, split_range, take_rows
+from widemargin.engines.cpu.embedded import NARROW, CompressedTiles, DenseTiles
+from widemargin.engines.cpu.state import CpuState
+from widemargin.engines.cpu.tiles import TILE_MOVERS, CalledTiles, GramTiles, Tiles, row_chunks
+from widemargin.engines.embedding import Embedding, check_range, doubtful_signs
+from widemargin.engines.interface import Resources, State
+from widemargin.kernels import Function, Kernel, Precomputed
+from widemargin.problem import SMALL, Batch, DualProblem, Expansion, Solution
+from widemargin.threads import Workers, single_threaded_blas
+import os
+
+T = lambda n, d: float(os.environ.get(n, d))
+
+#: Compressed rows beat BLAS up to this many non-zeros a row, or this share of the columns.
+FEW_NONZEROS, FEW_NONZEROS_SHARE = T("FEW", 64), 0.25
+#: Small problems are loaded together, which spares each a Python loop of its own. A batch holds
+#: an eighth of all the variables, within these numbers.
+BATCH_VARIABLES = 4096, 65536
+#: The cache is cut into a fixed number of shares, so that the thread count changes no result.
+CACHE_SHARES = 16
+#: Below this many multiply-adds, a prediction costs less than the choice of a faster path.
+TINY_PREDICTION = 4e6
+
+
+class CpuEngine:
+    def __init__(self, kernel: Kernel, X: Data, resources: Resources) -> None:
+        self._kernel, self._X, self._resources = kernel, X, resources
+        # A user's function is not known to be safe in several threads at once.
+        self._workers = Workers(1 if isinstance(kernel, Function) else resources.n_jobs)
+
+    def run(
+        self, problems: Sequence[DualProblem], solve: Callable[[Batch, State], list[Solution]]
+    ) -> list[Solution]:
+        with single_threaded_blas:
+            exact = self._training_tiles()
+            check_range(exact.magnitudes)
+            fast = exact.fast(self._workers)
+            batches = _gather(problems, together=fast.is_compiled)
+            shares = min(len(batches), CACHE_SHARES)
+            budget = self._resources.cache_size * 2**20 / shares
+
+            def solve_batch(numbers: list[int]) -> list[Solution]:
+                batch = Batch.of([problems[number] for number in numbers])
+                shrinks = self._resources.shrinking
+                return solve(batch, CpuState(batch, fast, exact, self._workers, budget, shrinks))
+
+            solved = self._workers.distribute(solve_batch, batches, at_once=shares)
+        found = {n: one for batch in zip(batches, solved, strict=True) for n, one in zip(*batch)}
+        return [found[number] for number in range(len(problems))]
+
+    def decide(self, X: Data, expansion: Expansion, signs_only: bool = False) -> Floats:
+        with single_threaded_blas:
+            width = X.shape[1] if hasattr(X, "shape") and X.ndim > 1 else 1
+            if count_rows(X) * count_rows(self._X) * width < TINY_PREDICTION:
+                return self._expand(self._tiles(is_small=True), X, expansion)[0]
+            if not signs_only or self._fast is self._exact:
+                return self._expand(self._exact, X, expansion)[0]
+            with np.errstate(over="ignore", invalid="ignore"):
+                decisions, queries = self._expand(self._fast, X, expansion)
+                sizes = queries.magnitudes, self._fast.magnitudes, self._fast.roundoff
+                unsure = np.flatnonzero(doubtful_signs(decisions, expansion, *sizes))
+            if len(unsure):
+                decisions[unsure] = self._expand(self._exact, take_rows(X, unsure), expansion)[0]
+            return decisions
+
+    @cached_property
+    def _exact(self) -> Tiles:
+        return self._tiles(is_small=False)
+
+    @cached_property
+    def _fast(self) -> Tiles:
+        return self._exact.fast(self._workers)
+
+    def _training_tiles(self) -> Tiles:
+        if isinstance(self._kernel, Precomputed):
+            return GramTiles(read_only(self._X).T)
+        if count_rows(self._X) > SMALL:
+            return self._exact
+        tiles = self._tiles(is_small=True)
+        gram = read_only(np.ascontiguousarray(tiles.gram(np.arange(count_rows(self._X)))))
+        return GramTiles(gram, None if isinstance(tiles, CalledTiles) else tiles.magnitudes)
+
+    def _tiles(self, is_small: bool) -> Tiles:
+        X, form = self._X, self._kernel.product_form()
+        if form is None:
+            return CalledTiles(self._kernel, X)
+        embedding, columns = Embedding.of(form, X), X.shape[1]
+        is_thin = embedding.nonzeros <= max(FEW_NONZEROS, FEW_NONZEROS_SHARE * columns)
+        if is_small:
+            is_thin &= sparse.issparse(X) and columns > NARROW
+        tiles = (CompressedTiles if is_thin else DenseTiles)(embedding, X, self._workers)
+        return CalledTiles(self._kernel, X) if embedding.loses_distances(tiles.squares) else tiles
+
+    def _expand(self, vectors: Tiles, X: Data, expansion: Expansion) -> tuple[Floats, Tiles]:
+        queries, rows = vectors.like(X, self._workers), np.arange(count_rows(X))
+        coefficients, offsets = expansion.coefficients, expansion.offsets
+        sums = np.repeat(expansion.intercepts[:, None], len(rows), axis=1)
+        if len(sums) == 1:
+            lists = Ragged.single(rows), Ragged.single(np.arange(offsets[-1]))
+            vectors.add_products(queries, *lists, coefficients[0], sums[0], self._workers)
+            return sums.T, queries
+
+        runs = [np.arange(begin, end) for begin, end in itertools.pairwise(offsets)]
+        terms = [
+            (run, coefficients[:, run], outputs)
+            for run, outputs in zip(runs, expansion.outputs, strict=True)
+        ]
+        vectors.add_terms(queries, rows, terms, sums, self._workers)
+        return sums.T, queries
+
+
+def _gather(problems: Sequence[DualProblem], together: bool) -> list[list[int]]:
+    """Number the problems of each batch, the largest first so that the threads end together."""
+    sizes = [len(problem.rows) for problem in problems]
+    fewest, most = BATCH_VARIABLES
+    capacity = min(max(sum(sizes) / T("TEAMS", 8), fewest), most) if together else 0
+    batches: list[list[int]] = []
+    held = np.inf
+    for number in sorted(range(len(sizes)), key=lambda number: -sizes[number]):
+        if held + sizes[number] > capacity:
+            batches.append([])
+            held = 0
+        batches[-1].append(number)
+        held += sizes[number]
+    return batches

@@ -1,0 +1,169 @@
+"""A run of floats held in vector registers, as a type that compiled code can compute with.
+
+Numba's vectoriser handles neither `exp` nor a sum kept in registers across a loop, and a kernel
+entry is both. These few operations are plain LLVM vector arithmetic, which LLVM splits into
+whatever registers the processor has. Nothing here checks bounds: callers pad to whole lanes.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike, NDArray
+
+#: Eight AVX2 registers, or four of AVX-512: enough independent sums to keep both multipliers busy.
+LANE_BYTES = 256
+#: The lane count of float32, and a multiple of float64's.
+MOST_LANES = LANE_BYTES // 4
+CACHE_LINE = 64
+#: Numba adds "reassoc" to an instruction without flags, which would undo `exp2`'s rounding.
+IN_ORDER = ["contract"]
+#: By bit width: the degree that reaches the format's precision, and the exponent below which the
+#: result stays put, because subnormal numbers are slow.
+EXP2_DEGREE, EXP2_FLOOR = {32: 5, 64: 10}, {32: -60.0, 64: -500.0}
+
+
+def aligned(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """An empty array that starts on a cache line, with room for a last whole lane past `size`."""
+    raw = np.empty(size + 2 * MOST_LANES, dtype)
+    return raw[-raw.ctypes.data % CACHE_LINE // raw.itemsize :]
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype, self.count = dtype, 8 * LANE_BYTES // dtype.bitwidth
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def _broadcast(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+    if given == lanes:
+        return value
+    value = context.cast(builder, value, given, lanes.dtype)
+    first = builder.insert_element(context.get_value_type(lanes)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes.count)(None))
+
+
+def _define(symbol: Callable[..., Any], instruction: str) -> None:
+    """Make `lanes ∘ lanes` and `lanes ∘ number` one vector instruction."""
+
+    @type_callable(symbol)
+    def result_type(_: Any) -> Callable[[Any, Any], Any]:
+        return lambda left, right: left if isinstance(left, Lanes) else None
+
+    @lower_builtin(symbol, Lanes, types.Any)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        right = _broadcast(context, builder, args[1], signature.args[1], signature.args[0])
+        return getattr(builder, instruction)(args[0], right, flags=IN_ORDER)
+
+
+_define(operator.add, "fadd")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+def _address(context: Any, builder: Any, array: Any, args: Any) -> Any:
+    element = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+    return builder.bitcast(element, context.get_value_type(Lanes(array.dtype)).as_pointer())
+
+
+@intrinsic
+def width(_: Any, array: Any) -> Any:
+    """The number of this array's floats that fill the lanes, as a constant."""
+    count = Lanes(array.dtype).count
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args)
+        return builder.load(address, typ=context.get_value_type(signature.return_type), align=4)
+
+    return Lanes(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, args), align=4)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def filled(_: Any, lanes: Any, number: Any) -> Any:
+    """Lanes like the given ones, all holding one number."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _broadcast(context, builder, args[1], number, lanes)
+
+    return lanes(lanes, number), emit
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, by halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = args[0]
+        while half := vector.type.count // 2:
+            picks = ir.VectorType(ir.IntType(32), half)
+            front = builder.shuffle_vector(vector, vector, picks(list(range(half))))
+            back = builder.shuffle_vector(vector, vector, picks(list(range(half, 2 * half))))
+            vector = builder.fadd(front, back, flags=IN_ORDER)
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
+def clamp_above(_: Any, lanes: Any, ceiling: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        limit = _broadcast(context, builder, args[1], ceiling, lanes)
+        return builder.select(builder.fcmp_ordered(">", args[0], limit), limit, args[0])
+
+    return lanes(lanes, ceiling), emit
+
+
+@intrinsic
+def exp2(_: Any, lanes: Any) -> Any:
+    """2 to each lane, for lanes below the format's largest exponent; NaN counts as −∞.
+
+    2ᵗ = 2ⁿ × 2ᵗ⁻ⁿ for the nearest whole n. A polynomial gives the second factor, and the first is
+    an integer addition to its exponent bits.
+    """
+    bits = lanes.dtype.bitwidth
+    mantissa = np.finfo(str(lanes.dtype)).nmant
+    fit = np.polynomial.Chebyshev.interpolate(np.exp2, EXP2_DEGREE[bits], domain=(-0.5, 0.5))
+    highest, *rest = fit.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist()
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        floats, integers = args[0].type, ir.VectorType(ir.IntType(bits), lanes.count)
+
+        def every(number: float) -> Any:
+            return floats([number] * lanes.count)
+
+        floor, rounder = every(EXP2_FLOOR[bits]), every(1.5 * 2.0**mantissa)
+        t = builder.select(builder.fcmp_ordered(">", args[0], floor), args[0], floor)
+        # A sum this large has no bits for a fraction, so n is left in its lowest ones.
+        holds_n = builder.fadd(t, rounder, flags=IN_ORDER)
+        fraction = builder.fsub(t, builder.fsub(holds_n, rounder, flags=IN_ORDER), flags=IN_ORDER)
+        value = every(highest)
+        for coefficient in rest:
+            value = builder.fmul(value, fraction, flags=IN_ORDER)
+            value = builder.fadd(value, every(coefficient), flags=IN_ORDER)
+        n = builder.shl(builder.bitcast(holds_n, integers), integers([mantissa] * lanes.count))
+        return builder.bitcast(builder.add(builder.bitcast(value, integers), n), floats)
+
+    return lanes(lanes), emit

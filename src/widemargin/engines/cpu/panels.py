@@ -1,0 +1,130 @@
+"""Kernel entries made wholly in registers, for rows with few non-zeros.
+
+Some rows are packed into panels: each line of a panel holds one column, for as many rows as there
+are lanes. A compressed row then streams past, and costs one vector multiply-add for each non-zero.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.arrays import Floats, Indices, Ragged
+from widemargin.compiling import compiled, inlined, inner
+from widemargin.engines.cpu.lanes import load, store, total, width
+from widemargin.engines.cpu.links import linked
+
+#: An unsigned index spares Numba's test for a negative one.
+Unsigned = np.uint64
+#: Line 0 is all zero, for the columns that no packed row uses; line 1 holds the shifts.
+RESERVED_LINES = 2
+#: Rows that stream past one panel before the next is packed: they stay in the second-level cache.
+STREAM = 4096
+
+
+class Rows(NamedTuple):
+    """Embedded rows in CSR form."""
+
+    starts: Indices
+    columns: NDArray[np.uint32]
+    values: NDArray[Any]
+    shifts: NDArray[Any]
+
+
+class Panels(NamedTuple):
+    """The rows that can be packed, their kernel, and one thread's room to pack them in."""
+
+    rows: Rows
+    link: int
+    degree: int
+    lines: NDArray[Any]
+    #: For each column, where its line starts within a panel.
+    place: NDArray[np.uint32]
+
+
+@inner
+def pack(panels: Panels, chosen: Indices) -> int:
+    """Pack the chosen rows, and return the distance from one panel to the next."""
+    (starts, columns, values, shifts), _, _, lines, place = panels
+    lanes = width(lines)
+    stride = RESERVED_LINES * lanes
+    for row in chosen:
+        for entry in range(Unsigned(starts[row]), Unsigned(starts[row + 1])):
+            if not place[columns[entry]]:
+                place[columns[entry]] = stride
+                stride += lanes
+    for at in range((len(chosen) + lanes - 1) // lanes * stride):
+        lines[Unsigned(at)] = 0
+    for position in range(len(chosen)):
+        row, lane = chosen[position], position // lanes * stride + position % lanes
+        lines[lane + lanes] = shifts[row]
+        for entry in range(Unsigned(starts[row]), Unsigned(starts[row + 1])):
+            lines[Unsigned(lane + place[columns[entry]])] = values[entry]
+    return stride
+
+
+@inner
+def unpack(panels: Panels, chosen: Indices) -> None:
+    starts, columns, _, _ = panels.rows
+    for row in chosen:
+        for entry in range(Unsigned(starts[row]), Unsigned(starts[row + 1])):
+            panels.place[columns[entry]] = 0
+
+
+@inlined
+def entries(rows: Rows, row: int, panels: Panels, panel: int) -> Any:
+    """K between one row and the rows packed in the panel that starts at `panel`."""
+    lines, at = panels.lines, Unsigned(row)
+    t = load(lines, panel + width(lines)) + rows.shifts[at]
+    for entry in range(Unsigned(rows.starts[at]), Unsigned(rows.starts[at + Unsigned(1)])):
+        t = t + load(lines, panel + panels.place[rows.columns[entry]]) * rows.values[entry]
+    return linked(t, panels.link, panels.degree)
+
+
+@compiled
+def fill_tile(
+    rows: Rows, streamed: Indices, panels: Panels, packed: Indices, out: NDArray[Any]
+) -> None:
+    """out[i, j] = K(streamed[i], packed[j]), where the rows of `out` are padded to whole lanes."""
+    lanes = width(out)
+    for first in range(0, len(packed), lanes):
+        chosen = packed[first : first + lanes]
+        pack(panels, chosen)
+        for i in range(len(streamed)):
+            store(out, i * out.shape[1] + first, entries(rows, streamed[i], panels, 0))
+        unpack(panels, chosen)
+
+
+@compiled
+def add_products(
+    rows: Rows,
+    targets: Ragged,
+    begin: int,
+    end: int,
+    panels: Panels,
+    movers: Ragged,
+    coefficients: Floats,
+    out: Floats,
+) -> None:
+    """out[t] += Σⱼ coefficientⱼ K(target t, mover j) within each list, for begin ≤ t < end."""
+    lanes = width(panels.lines)
+    weights = np.empty(lanes, panels.lines.dtype)
+    for k in range(len(targets.offsets) - 1):
+        last = min(end, targets.offsets[k + 1])
+        for start in range(max(begin, targets.offsets[k]), last, STREAM):
+            for first in range(movers.offsets[k], movers.offsets[k + 1], lanes):
+                chosen = movers.items[first : min(first + lanes, movers.offsets[k + 1])]
+                # Coefficients can be past float32's range, so one scale is kept apart.
+                scale = 1e-300
+                for j in range(len(chosen)):
+                    scale = max(scale, abs(coefficients[first + j]))
+                for j in range(lanes):
+                    weights[j] = coefficients[first + j] / scale if j < len(chosen) else 0.0
+                pack(panels, chosen)
+                row, effect = -1, 0.0
+                for t in range(Unsigned(start), Unsigned(min(start + STREAM, last))):
+                    if targets.items[t] != row:  # Twins are adjacent, and share their entries.
+                        row = targets.items[t]
+                        effect = scale * total(entries(rows, row, panels, 0) * load(weights, 0))
+                    out[t] += effect
+                unpack(panels, chosen)

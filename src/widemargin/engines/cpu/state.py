@@ -1,0 +1,236 @@
+"""One batch on the CPU: the solver's steps, and the shrinking that hides behind them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.arrays import Floats, Indices, Ragged
+from widemargin.engines.cpu.lanes import MOST_LANES, aligned
+from widemargin.engines.cpu.selection import (
+    FALLS,
+    FREE,
+    NOBODY,
+    RISES,
+    SECOND_GROUP,
+    Blocks,
+    Variables,
+    in_play,
+    select_blocks,
+)
+from widemargin.engines.cpu.sheet import Sheet
+from widemargin.engines.cpu.smo import Moves, solve_blocks
+from widemargin.engines.cpu.tiles import Tiles
+from widemargin.engines.interface import Measures
+from widemargin.problem import Batch, Subproblem
+from widemargin.threads import Workers
+import os
+
+T = lambda n, d: float(os.environ.get(n, d))
+
+#: The largest block: past this, its kernel matrix falls out of the last-level cache.
+LARGEST_BLOCK = 2048
+#: Shrinking has a price, so it is tried only after this many moves a problem, on this many
+#: variables a problem, and kept only if it leaves less than this share of them.
+MOVES_BEFORE_SHRINKING, SMALLEST_TO_SHRINK, SHRINK_TO = T("MOV", 500), T("SMA", 2048), T("SHR", 0.5)
+#: Copies of a float64 Gram matrix that a method for the free variables may hold.
+GRAM_COPIES = 4
+EARLY = T("EARLY", 0)
+
+
+class Wider(NamedTuple):
+    """The variables as they stood before a shrinking, and which of them stayed active."""
+
+    variables: Variables
+    active: Indices
+    violation: Floats
+
+
+class CpuState:
+    def __init__(
+        self,
+        batch: Batch,
+        fast: Tiles,
+        exact: Tiles,
+        workers: Workers,
+        budget: float,
+        shrinks: bool,
+    ) -> None:
+        self._batch, self._tiles, self._exact = batch, fast, exact
+        self._workers, self._budget, self._shrinks = workers, budget, shrinks
+        beta, count = batch.start.copy(), len(batch.sizes)
+        status = (batch.cell % 2 * SECOND_GROUP).astype(np.uint8)
+        status |= _movability(beta, batch.lower, batch.upper)
+        self._active = Variables(batch.rows, batch.lower, batch.upper, beta, batch.p.copy(), status)
+        self._wider: list[Wider] = []
+        self._sheet: Sheet | None = None
+        self._moves_since_shrinking = 0
+
+        # A block's matrix may take a quarter of the budget.
+        affordable = max(int((budget / 4 / 8) ** 0.5), MOST_LANES)
+        self._largest = min(LARGEST_BLOCK, affordable, int(batch.sizes.max()))
+        room = (self._largest // MOST_LANES + 1 + batch.n_groups) * MOST_LANES
+        self._blocks = Blocks(np.full((count, room), NOBODY), np.zeros((count, 2), np.int64))
+        moved = Ragged(np.empty(count * room, np.int64), np.zeros(count + 1, np.int64))
+        self._moves = Moves(moved, np.empty(count * room))
+        self._make_room()
+        low, high = np.full((count, 2), np.inf), np.full((count, 2), -np.inf)
+        counters = np.zeros((2, count), np.int64)
+        self._measures = Measures(low, high, np.full(count, np.inf), *counters)
+        if beta.any():
+            self._add_effect(self._tiles, batch.rows, self._active, beta, self._active.gradient)
+
+    @property
+    def roundoff(self) -> float:
+        return self._tiles.roundoff
+
+    @property
+    def magnitudes(self) -> Floats:
+        return self._tiles.magnitudes[self._batch.rows.items]
+
+    def select(self, targets: Floats) -> Measures:
+        self._targets = targets
+        while True:
+            arguments = self._blocks, self._measures, targets, self._batch.n_groups, self._largest
+            select_blocks(self._active, *arguments)
+            if (
+                not self._wider
+                or (
+                    self._measures.violation
+                    > np.maximum(targets, EARLY * self._wider[-1].violation)
+                ).any()
+            ):
+                break
+            self._widen()
+        if self._should_shrink():
+            self._shrink()
+        return self._measures
+
+    def solve(self, allowance: Indices) -> None:
+        variables, tiles = self._active, self._tiles
+        if tiles.is_compiled:
+            source, diagonal = self._source, tiles.diagonal
+        else:
+            members = self._blocks.members[0, : self._blocks.ends[0, 1]]
+            members = members[members != NOBODY]
+            places = np.zeros(len(variables.beta), np.int64)
+            source, places[members] = self._current_sheet().block(members)
+            diagonal = source.diagonal().astype(np.float64)
+            variables = variables._replace(rows=variables.rows._replace(items=places))
+        limits = self._measures, self._targets, allowance
+        scratch = self._matrix, self._moves
+        solve_blocks(source, diagonal, tiles.roundoff, variables, self._blocks, *limits, *scratch)
+
+    def update(self) -> None:
+        (moved, offsets), changes = self._moves
+        self._apply(Ragged(moved[: offsets[-1]], offsets), changes[: offsets[-1]])
+
+    def improve_free(self, problem: int, method: Callable[[Subproblem], Floats]) -> None:
+        rows, lower, upper, beta, gradient, status = self._active
+        span = rows.span(problem)
+        free = span.start + np.flatnonzero(status[span] & FREE == FREE)
+        if GRAM_COPIES * 8 * len(free) ** 2 > self._budget / 2:
+            return
+        group = status[free] & SECOND_GROUP
+        part = gradient[free], beta[free], lower[free], upper[free], group > 0
+        values = method(Subproblem(self._exact.gram(rows.items[free]), *part))
+        changes = values - beta[free]
+        beta[free], status[free] = values, group | _movability(values, lower[free], upper[free])
+        self._apply(Ragged(free, np.searchsorted(free, rows.offsets)), changes)
+        self._measures.violation[problem] = np.inf
+
+    def fetch(self) -> tuple[Floats, Floats]:
+        while self._wider:
+            self._widen()
+        return self._active.beta, self._active.gradient
+
+    def refresh(self, variables: Indices) -> Floats:
+        beta, gradient = self.fetch()
+        fresh = self._batch.p[variables]
+        targets = self._batch.rows.pick(variables)
+        is_asked = np.repeat(np.diff(targets.offsets) > 0, self._batch.sizes)
+        self._add_effect(self._exact, targets, self._active, beta * is_asked, fresh)
+        gradient[variables] = fresh
+        self._measures.violation[:] = np.inf
+        return fresh
+
+    def sharpen(self) -> None:
+        self._tiles, self._sheet = self._exact, None
+        self._make_room()
+
+    def _make_room(self) -> None:
+        room = self._blocks.members.shape[1]
+        self._matrix = aligned(room * room, self._tiles.dtype)
+        if self._tiles.is_compiled:
+            self._source = self._tiles.source(room)
+
+    def _current_sheet(self) -> Sheet:
+        if self._sheet is None:
+            budget = max(self._budget - 2 * self._matrix.nbytes, 0)
+            self._sheet = Sheet(self._tiles, self._active.rows.items, budget, self._workers)
+        return self._sheet
+
+    def _apply(self, moved: Ragged, changes: Floats) -> None:
+        tiles, rows, gradient = self._tiles, self._active.rows, self._active.gradient
+        if tiles.is_compiled:
+            movers = Ragged(rows.items[moved.items], moved.offsets)
+            tiles.add_products(tiles, rows, movers, changes, gradient, self._workers)
+        else:
+            self._current_sheet().add_effect(moved.items, changes, gradient)
+        self._moves_since_shrinking += len(changes)
+
+    def _add_effect(
+        self, tiles: Tiles, targets: Ragged, movers: Variables, changes: Floats, out: Floats
+    ) -> None:
+        moved = np.flatnonzero(changes)
+        tiles.add_products(
+            tiles, targets, movers.rows.pick(moved), changes[moved], out, self._workers
+        )
+
+    def _should_shrink(self) -> bool:
+        count = len(self._targets)
+        return (
+            self._shrinks
+            and self._moves_since_shrinking > MOVES_BEFORE_SHRINKING * count
+            and len(self._active.beta) > SMALLEST_TO_SHRINK * count
+            # While the sheet holds every row that has moved, moving again costs next to nothing.
+            and (self._sheet is None or self._sheet.overflowed)
+            and bool((self._measures.violation > self._targets).any())
+        )
+
+    def _shrink(self) -> None:
+        """Set aside the variables at a bound that no pair would move at present."""
+        self._moves_since_shrinking = 0
+        wide = self._active
+        active = np.flatnonzero(in_play(wide, self._measures))
+        if len(active) > SHRINK_TO * len(wide.beta):
+            return
+        self._wider.append(Wider(wide, active, self._measures.violation.copy()))
+        self._active = Variables(wide.rows.pick(active), *(part[active] for part in wide[1:]))
+        renumbered = np.full(len(wide.beta) + 1, NOBODY)
+        renumbered[active] = np.arange(len(active))
+        self._renumber(renumbered)
+
+    def _widen(self) -> None:
+        """Take back the variables last set aside, and give them the moves that they missed."""
+        narrow, (wide, active, _) = self._active, self._wider.pop()
+        is_aside = np.ones(len(wide.beta), bool)
+        is_aside[active] = False
+        aside = np.flatnonzero(is_aside)
+        gradient, changes = wide.gradient[aside], narrow.beta - wide.beta[active]
+        self._renumber(np.append(active, NOBODY))
+        self._add_effect(self._tiles, wide.rows.pick(aside), narrow, changes, gradient)
+        wide.gradient[aside], wide.gradient[active] = gradient, narrow.gradient
+        wide.beta[active], wide.status[active] = narrow.beta, narrow.status
+        self._active, self._moves_since_shrinking = wide, 0
+        self._measures.violation[:] = np.inf
+
+    def _renumber(self, numbers: Indices) -> None:
+        """The last of `numbers` is NOBODY, which NOBODY therefore stays."""
+        self._blocks.members[:] = numbers[self._blocks.members]
+        self._sheet = None
+
+
+def _movability(beta: Floats, lower: Floats, upper: Floats) -> NDArray[np.uint8]:
+    return (beta < upper) * np.uint8(RISES) | (beta > lower) * np.uint8(FALLS)

@@ -1,0 +1,232 @@
+"""Where kernel values come from. Each kind of data has its own `Tiles`, in one precision."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.arrays import Data, Floats, Indices, Ragged, count_rows, split_range, take_rows
+from widemargin.compiling import compiled
+from widemargin.engines.cpu.smo import Source
+from widemargin.kernels import Kernel
+from widemargin.threads import Workers
+
+#: The most movers in a tile, and the range of its rows: large enough for BLAS to reach its speed,
+#: and small enough to stay in cache.
+TILE_MOVERS, TILE_ROWS = 1024, (256, 1024)
+#: In multiply-adds: less than the first is not worth waking a thread for, and more than the second
+#: would keep Ctrl-C waiting.
+SHARED_WORK = 4e6, 1e9
+#: Tiles that one task makes with its rows in hand: more would keep Ctrl-C waiting.
+PARTS_AT_ONCE = 4
+
+#: Movers, a row of coefficients for each output that they add to, and those outputs' numbers.
+Term = tuple[Indices, Floats, Indices]
+
+
+class Tiles(ABC):
+    dtype: type[np.floating] = np.float64
+    #: Roughly the multiply-adds that one entry costs.
+    cost: float
+    #: Whether compiled code can make any entry on demand, for a whole batch of problems at once.
+    is_compiled = False
+    #: K(x, x) for each row.
+    diagonal: Floats
+    #: aᵢ such that rounding changes Kᵢⱼ by about roundoff × aᵢ × aⱼ.
+    magnitudes: Floats
+
+    @property
+    def roundoff(self) -> float:
+        return float(np.finfo(self.dtype).eps)
+
+    def fast(self, workers: Workers) -> "Tiles":
+        """The tiles to descend with: float32 ones where that is safe."""
+        return self
+
+    def like(self, X: Data, workers: Workers) -> Self:
+        """Tiles of new rows, to meet these."""
+        raise NotImplementedError
+
+    def source(self, n_packed: int) -> Source:
+        """What compiled code needs to make a block's entries, if `is_compiled`."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def take(self, rows: Indices) -> Any:
+        """Gather rows as the second operand of `between`."""
+
+    def take_movers(self, rows: Indices) -> Any:
+        """Gather rows as the first."""
+        return self.take(rows)
+
+    @abstractmethod
+    def between(self, movers: Any, rows: Any) -> NDArray[Any]:
+        """The tile whose entry (j, i) is K(row i, mover j)."""
+
+    def gram(self, rows: Indices) -> NDArray[Any]:
+        return self.between(self.take_movers(rows), self.take(rows))
+
+    def add_products(
+        self,
+        queries: Self,
+        targets: Ragged,
+        movers: Ragged,
+        coefficients: Floats,
+        out: Floats,
+        workers: Workers,
+    ) -> None:
+        """out += K(targets, movers) @ coefficients, list by list. Targets are rows of `queries`."""
+        for k in range(len(targets.offsets) - 1):
+            rows, slots = without_twins(targets.items[targets.span(k)])
+            span, sums = movers.span(k), np.zeros((1, len(rows)))
+            term = movers.items[span], coefficients[None, span], np.arange(1)
+            self.add_terms(queries, rows, [term], sums, workers)
+            out[targets.span(k)] += sums[0, slots]
+
+    def add_terms(
+        self, queries: Self, rows: Indices, terms: Sequence[Term], sums: Floats, workers: Workers
+    ) -> None:
+        """sums[outputs] += coefficients @ K(movers, rows) for each term, tile by tile."""
+        parts = [
+            (movers[part], coefficients[:, part], outputs)
+            for movers, coefficients, outputs in terms
+            for part in split_range(len(movers) if len(rows) else 0, TILE_MOVERS)
+        ]
+
+        def prepare(part: Term) -> tuple[Any, NDArray[Any], np.float64, Indices]:
+            movers, coefficients, outputs = part
+            # Coefficients can be past float32's range, so one scale is kept apart.
+            scale = np.abs(coefficients).max() + np.finfo(np.float64).tiny
+            return (
+                self.take_movers(movers),
+                (coefficients / scale).astype(self.dtype),
+                scale,
+                outputs,
+            )
+
+        def add(chunk: slice) -> None:
+            operand = queries.take(rows[chunk])
+            for movers, weights, scale, outputs in prepared:
+                with np.errstate(over="ignore", invalid="ignore"):  # Callers check their sums.
+                    sums[outputs, chunk] += scale * (weights @ self.between(movers, operand))
+
+        for some in split_range(len(parts), PARTS_AT_ONCE):
+            prepared = [prepare(part) for part in parts[some]]
+            workers.share(add, row_chunks(len(rows)))
+
+    def share_range(
+        self, task: Callable[[int, int], None], targets: Ragged, movers: Ragged, workers: Workers
+    ) -> None:
+        """Split the targets among threads, for a task whose sums do not depend on the cuts."""
+        length, least, most = len(targets.items), *SHARED_WORK
+        work = self.cost * length * len(movers.items) / (len(movers.offsets) - 1)
+        if work < 2 * least:
+            workers.check()
+            return task(0, length)
+        threads = min(workers.available, int(work / least))
+        pieces = threads * (1 + int(work / most / threads))
+        chunks = split_range(length, -(-length // pieces))
+        workers.share(lambda chunk: task(chunk.start, chunk.stop), chunks)
+
+
+def row_chunks(length: int) -> list[slice]:
+    """Tile boundaries depend on the shape alone, so that the thread count changes no result."""
+    fewest, most = TILE_ROWS
+    count = max(-(-length // most), min(length // fewest, 8), 1)
+    return split_range(length, max(1, -(-length // (count + count % 2 * (count > 1)))))
+
+
+def without_twins(rows: Indices) -> tuple[Indices, Indices]:
+    """Drop adjacent repeats, and say where each of the given rows went."""
+    is_new = np.diff(rows, prepend=-1) != 0
+    return rows[is_new], is_new.cumsum() - 1
+
+
+class GramTiles(Tiles):
+    """Kernel values that are all at hand: `matrix[j, i]` is K(row i, mover j)."""
+
+    cost = 16
+    is_compiled = True
+
+    def __init__(self, matrix: Floats, magnitudes: Floats | None = None) -> None:
+        self.matrix = matrix
+        self.diagonal = matrix.diagonal().copy()
+        self.magnitudes = np.abs(self.diagonal) ** 0.5 if magnitudes is None else magnitudes
+
+    def fast(self, workers: Workers) -> "GramTiles":
+        # A kernel is symmetric, so a mover's values can be read along whichever way is adjacent.
+        return self if self.matrix.flags.c_contiguous else GramTiles(self.matrix.T)
+
+    def source(self, n_packed: int) -> Source:
+        return self.matrix
+
+    def take(self, rows: Indices) -> Indices:
+        return rows
+
+    def between(self, movers: Indices, rows: Indices) -> Floats:
+        return self.matrix[np.ix_(movers, rows)]
+
+    def add_products(
+        self,
+        queries: Self,
+        targets: Ragged,
+        movers: Ragged,
+        coefficients: Floats,
+        out: Floats,
+        workers: Workers,
+    ) -> None:
+        def add(begin: int, end: int) -> None:
+            add_stored_products(self.matrix, targets, begin, end, movers, coefficients, out)
+
+        self.share_range(add, targets, movers, workers)
+
+
+@compiled
+def add_stored_products(
+    matrix: NDArray[Any],
+    targets: Ragged,
+    begin: int,
+    end: int,
+    movers: Ragged,
+    coefficients: Floats,
+    out: Floats,
+) -> None:
+    """out[t] += Σⱼ coefficientⱼ matrix[mover j, target t] within each list, for begin ≤ t < end."""
+    for k in range(len(targets.offsets) - 1):
+        first, last = max(begin, targets.offsets[k]), min(end, targets.offsets[k + 1])
+        for j in range(movers.offsets[k], movers.offsets[k + 1]):
+            mover, coefficient = np.uint64(movers.items[j]), coefficients[j]
+            for t in range(np.uint64(first), np.uint64(last)):
+                out[t] += coefficient * matrix[mover, np.uint64(targets.items[t])]
+
+
+class CalledTiles(Tiles):
+    """Tiles from calling the kernel itself."""
+
+    cost = 1000
+
+    def __init__(self, kernel: Kernel, X: Data) -> None:
+        self.kernel, self.X = kernel, X
+
+    @cached_property
+    def diagonal(self) -> Floats:  # type: ignore[override]
+        rows = np.arange(count_rows(self.X))
+        return np.concatenate(
+            [self.gram(rows[part]).diagonal() for part in split_range(len(rows), 32)]
+        )
+
+    @cached_property
+    def magnitudes(self) -> Floats:  # type: ignore[override]
+        return np.abs(self.diagonal) ** 0.5
+
+    def like(self, X: Data, workers: Workers) -> Self:
+        return type(self)(self.kernel, X)
+
+    def take(self, rows: Indices) -> Data:
+        return take_rows(self.X, rows)
+
+    def between(self, movers: Data, rows: Data) -> Floats:
+        return self.kernel(rows, movers).T

@@ -1,0 +1,105 @@
+"""Rows moved and scaled so that a kernel is a function of their inner product, and its precision.
+
+With x' = √scale × (x − centre) and one number shift(x) a row,
+
+    K(x, z) = link(x'·z' + shift(x) + shift(z)).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from widemargin.arrays import Data, Floats, Mask
+from widemargin.kernels import Link, ProductForm
+from widemargin.problem import Expansion
+
+#: The error of Σⱼ Kᵢⱼβⱼ is taken to be at most NOISE × roundoff × aᵢ × ‖aβ‖₂. The largest that
+#: the benchmark sets show is under a third of that.
+NOISE = 32.0
+#: Past this ‖x'‖², even float64 loses the distance between two rows in their inner product.
+FARTHEST = 1e7
+#: float32 serves while a² stays within these, for the largest and on average.
+LARGEST_IN_FLOAT32, AVERAGE_IN_FLOAT32 = 1e6, (1e-12, 1e3)
+#: Kernel values are multiplied and summed, which must not overflow.
+LARGEST_IN_FLOAT64 = 1e250
+#: Entries read to estimate the medians.
+SAMPLE_ENTRIES = 100_000
+
+
+@dataclass(frozen=True)
+class Embedding:
+    form: ProductForm
+    centre: Floats
+    #: Roughly how many entries of a row differ from the centre.
+    nonzeros: float
+
+    @classmethod
+    def of(cls, form: ProductForm, X: Data) -> "Embedding":
+        """Centre on medians where the kernel allows it: unlike means, they keep zeros zero."""
+        n, d = X.shape
+        sample = X[:: sample_stride(n, X.nnz // n + 1 if sparse.issparse(X) else d)]
+        centre, columns, elsewhere = np.zeros(d), np.arange(0), 0
+        if sparse.issparse(X):
+            used, counts = np.unique(sample.indices, return_counts=True)
+            columns = used[2 * counts > sample.shape[0]]
+            elsewhere = counts[2 * counts <= sample.shape[0]].sum()
+            sample = sample[:, columns].toarray()
+        which = columns if sparse.issparse(X) else slice(None)
+        if form.link == Link.EXP2:
+            centre[which] = np.sort(sample, axis=0)[len(sample) // 2]
+        differing = np.count_nonzero(sample != centre[which]) + elsewhere
+        return cls(form, centre, differing / len(sample))
+
+    @property
+    def factor(self) -> float:
+        return self.form.scale**0.5
+
+    def shifts(self, squares: Floats) -> Floats:
+        """shift(x) from ‖x'‖². Like the methods below, it takes tensors too."""
+        return (
+            squares * -0.5 if self.form.link == Link.EXP2 else squares * 0 + self.form.constant / 2
+        )
+
+    def magnitudes(self, squares: Floats) -> Floats:
+        """aᵢ such that rounding changes Kᵢⱼ by about roundoff × aᵢ × aⱼ."""
+        link, _, constant, degree = self.form
+        if link != Link.POWER:
+            return (1 + abs(constant) + squares) ** 0.5
+        with np.errstate(over="ignore"):
+            return max(degree, 1) ** 0.5 * (abs(constant) + squares) ** (degree / 2)
+
+    def loses_distances(self, squares: Floats) -> bool:
+        return self.form.link == Link.EXP2 and not squares.max() < FARTHEST
+
+
+def sample_stride(n_rows: int, row_length: int) -> int:
+    """Every how many rows to read, for a sample of 7 to 101 rows."""
+    return -(-n_rows // min(max(SAMPLE_ENTRIES // row_length, 7), 101))
+
+
+def suits_float32(magnitudes: Floats) -> bool:
+    squares = magnitudes**2
+    smallest, largest = AVERAGE_IN_FLOAT32
+    return bool(squares.max() < LARGEST_IN_FLOAT32 and smallest < squares.mean() < largest)
+
+
+def check_range(magnitudes: Floats) -> None:
+    if not magnitudes.max() < LARGEST_IN_FLOAT64**0.5:
+        raise ValueError(
+            f"Kernel values on this data pass {LARGEST_IN_FLOAT64:.0e}, the range that float64 can "
+            "work in. Scale the columns, for example with StandardScaler, or lower gamma or degree."
+        )
+
+
+def doubtful_signs(
+    decisions: Floats, expansion: Expansion, queries: Floats, vectors: Floats, roundoff: float
+) -> Mask:
+    """Which rows have a decision within rounding of zero, given both sides' magnitudes."""
+    squares = np.zeros(len(expansion.intercepts))
+    for run, outputs in enumerate(expansion.outputs):
+        span = slice(*expansion.offsets[run : run + 2])
+        squares[outputs] += ((expansion.coefficients[:, span] * vectors[span]) ** 2).sum(axis=1)
+    noise = NOISE * roundoff * (np.sqrt(squares) + np.abs(expansion.intercepts))
+    clearance = (np.abs(decisions) / (noise + np.finfo(np.float64).tiny)).min(axis=1)
+    return ~((clearance > queries) & np.isfinite(decisions).all(axis=1))

@@ -1,0 +1,79 @@
+"""What the solver asks of an engine. It never asks which engine it has."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from widemargin.arrays import Data, Floats, Indices
+from widemargin.problem import Batch, DualProblem, Expansion, Solution, Subproblem
+
+
+@dataclass(frozen=True)
+class Resources:
+    n_jobs: int | None = None
+    #: In megabytes: a ceiling on the kernel values that are held at any time.
+    cache_size: float = 1024
+    shrinking: bool = True
+
+
+class Measures(NamedTuple):
+    """Where each problem of a batch stands."""
+
+    #: The smallest gradient among variables that can rise, for each (problem, group).
+    low: Floats
+    #: The largest among those that can fall.
+    high: Floats
+    #: high − low in the worst group.
+    violation: Floats
+    #: Pair updates so far.
+    steps: Indices
+    #: Variables strictly between their bounds.
+    free: Indices
+
+
+class State(Protocol):
+    """β and the gradient g = Kβ + p of one batch, on the engine's hardware."""
+
+    @property
+    def roundoff(self) -> float:
+        """The relative precision of the kernel values that `update` uses."""
+
+    @property
+    def magnitudes(self) -> Floats:
+        """For each variable, aᵢ such that the error of Kᵢⱼ is of order roundoff × aᵢ × aⱼ."""
+
+    def select(self, targets: Floats) -> Measures:
+        """Measure every problem, and pick a block of variables in each that is above its target."""
+
+    def solve(self, allowance: Indices) -> None:
+        """Improve each block by SMO, in no more pair updates than its problem is allowed."""
+
+    def update(self) -> None:
+        """Bring g up to date with the variables that moved."""
+
+    def improve_free(self, problem: int, method: Callable[[Subproblem], Floats]) -> None:
+        """Replace one problem's free variables by the values that `method` finds for them."""
+
+    def fetch(self) -> tuple[Floats, Floats]:
+        """Return β and g for every variable."""
+
+    def refresh(self, variables: Indices) -> Floats:
+        """Compute g anew in float64 for these ascending variables, keep it, and return it."""
+
+    def sharpen(self) -> None:
+        """Use float64 kernel values from now on."""
+
+
+class Engine(Protocol):
+    """A kernel and the rows that it is evaluated on."""
+
+    def run(
+        self, problems: Sequence[DualProblem], solve: Callable[[Batch, State], list[Solution]]
+    ) -> list[Solution]:
+        """Load the problems, in batches that suit the hardware, and hand each batch to `solve`."""
+
+    def decide(self, X: Data, expansion: Expansion, signs_only: bool = False) -> Floats:
+        """Return decision values for X, with this engine's rows as the support vectors.
+
+        They are accurate to float64. With `signs_only`, only their signs are.
+        """

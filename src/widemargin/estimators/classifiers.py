@@ -1,0 +1,210 @@
+"""Kernel classifiers: one binary problem for each pair of classes, and a vote."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from widemargin.arrays import Floats, Indices
+from widemargin.estimators.inputs import read_labels, weigh_classes
+from widemargin.estimators.docstrings import with_shared_docs
+from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
+from widemargin.estimators.pairs import count_votes, list_pairs, one_against_rest
+from widemargin.problem import Certificate, DualProblem, Solution
+from widemargin.solvers import formulations
+
+
+class KernelClassifier(ClassifierMixin, KernelMachine):
+    class_weight: dict[Any, float] | str | None
+    decision_function_shape: str
+    break_ties: bool
+
+    @abstractmethod
+    def _formulate(self, rows: Indices, signs: Floats, weights: Floats) -> DualProblem:
+        """The problem of one pair of classes."""
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return decision values, accurate to float64.
+
+        With two classes there is one for each row, positive for `classes_[1]`. With more there is
+        a column for each class ("ovr"), or for each pair ("ovo"), positive for its first class.
+        """
+        parts = []
+        for decisions in self._decisions(X):
+            if len(self.classes_) == 2:
+                decisions = decisions[:, 0]
+            elif self.decision_function_shape == "ovr":
+                decisions = one_against_rest(decisions, len(self.classes_))
+            parts.append(decisions)
+        return np.ascontiguousarray(np.concatenate(parts))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the class that wins most pairs. A tie goes to the first, unless `break_ties`."""
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+        codes = []
+        for decisions in self._decisions(X, signs_only=not self.break_ties):
+            if len(self.classes_) == 2:
+                codes.append((decisions[:, 0] >= 0).astype(np.intp))
+            elif self.break_ties:
+                codes.append(one_against_rest(decisions, len(self.classes_)).argmax(axis=1))
+            else:
+                codes.append(count_votes(decisions > 0, len(self.classes_)).argmax(axis=1))
+        return self.classes_[np.concatenate(codes)]
+
+    def _read_targets(self, y: Any, weights: Floats) -> tuple[Indices, Floats]:
+        self.classes_, codes = read_labels(y)
+        self.class_weight_ = weigh_classes(self.class_weight, self.classes_, codes, weights)
+        return codes, weights * self.class_weight_[codes]
+
+    def _runs(self, targets: Indices) -> tuple[Indices, int]:
+        return targets, len(self.classes_)
+
+    def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
+        members = [np.flatnonzero(sample.targets == code) for code in range(len(self.classes_))]
+        # scikit-learn's sign: positive for a pair's first class, but for the second of only two.
+        first_sign = 1.0 if len(members) > 2 else -1.0
+        problems = {}
+        for first, second in (pairs := list_pairs(len(members))):
+            if len(members[first]) and len(members[second]):
+                both = np.concatenate([members[first], members[second]])
+                signs = np.full(len(both), -first_sign)
+                signs[: len(members[first])] = first_sign
+                problems[first, second] = self._formulate(
+                    sample.rows[both], signs, sample.weights[both]
+                )
+        solved = dict(zip(problems, solver(list(problems.values())), strict=True))
+        return [solved.get(pair) or _walkover(len(members[pair[0]]) > 0) for pair in pairs]
+
+
+def _walkover(first_wins: bool) -> Solution:
+    """The constant decision of a pair in which a class has no weight."""
+    certificate = Certificate(True, 0.0, 0.0, 0.0, 0.0, "a class of this pair has no weight")
+    return Solution(np.arange(0), np.zeros(0), 1.0 if first_wins else -1.0, 1.0, 0, certificate)
+
+
+@with_shared_docs
+class SVC(KernelClassifier):
+    """C-support vector classification, in place of `sklearn.svm.SVC`.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of each unit of slack. A larger C fits the training rows more closely.
+    {classifier}
+    {shared}
+
+    Examples
+    --------
+    >>> from widemargin import SVC
+    >>> model = SVC(kernel="linear", C=10).fit([[0, 0], [-1, 0], [2, 2], [3, 3]], [0, 0, 1, 1])
+    >>> model.coef_.round(9).tolist(), model.intercept_.round(9).tolist()
+    ([[0.5, 0.5]], [-1.0])
+    >>> model.certificate_.converged
+    True
+    """
+
+    C: float
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        class_weight: dict[Any, float] | str | None = None,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @property
+    def _cost(self) -> float:
+        return self.C
+
+    def _formulate(self, rows: Indices, signs: Floats, weights: Floats) -> DualProblem:
+        return formulations.soft_margin(rows, signs, self.C * weights)
+
+
+@with_shared_docs
+class NuSVC(KernelClassifier):
+    """ν-support vector classification, in place of `sklearn.svm.NuSVC`.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the weight lies inside the margin, and at least this share belongs
+        to support vectors.
+    {classifier}
+    {shared}
+
+    Examples
+    --------
+    >>> from widemargin import NuSVC
+    >>> NuSVC().fit([[-1, -1], [-2, -1], [1, 1], [2, 1]], ["a", "a", "b", "b"]).predict([[3, 2]])
+    array(['b'], dtype='<U1')
+    """
+
+    nu: float
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        class_weight: dict[Any, float] | str | None = None,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _formulate(self, rows: Indices, signs: Floats, weights: Floats) -> DualProblem:
+        return formulations.nu_margin(rows, signs, weights, self.nu)
+
+    def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
+        labels, totals = self.classes_.tolist(), np.bincount(sample.targets, sample.weights)
+        heaviest, lightest = totals.argmax(), np.where(totals > 0, totals, np.inf).argmin()
+        most = 2 * totals[lightest] / (totals[lightest] + totals[heaviest])
+        if self.nu > most * (1 + 1e-14):
+            raise ValueError(
+                f"nu={self.nu:g} is infeasible: it is too large for classes {labels[heaviest]!r} "
+                f"({totals[heaviest]:g} rows, by weight) and {labels[lightest]!r} "
+                f"({totals[lightest]:g}); the most they allow is {_round_down(most):g}."
+            )
+        solutions = super()._solve(sample, solver)
+        for (first, second), solution in zip(list_pairs(len(labels)), solutions, strict=True):
+            if not solution.margin:
+                raise ValueError(
+                    f"nu={self.nu:g} is too small for classes {labels[first]!r} and "
+                    f"{labels[second]!r}: they overlap so much that it leaves no margin. Raise nu."
+                )
+        return solutions
+
+
+def _round_down(value: float) -> float:
+    """To three significant digits, so that the figure in a message can be used as it stands."""
+    unit = 10 ** (np.floor(np.log10(value)) - 2)
+    return np.floor(value / unit * (1 + 1e-14)) * unit

@@ -1,0 +1,56 @@
+"""The parts of the estimators' docstrings that they have in common."""
+
+import inspect
+from typing import TypeVar
+
+Class = TypeVar("Class", bound=type)
+
+CLASSIFIER = """\
+class_weight : dict, "balanced" or None, default=None
+    Multiplies the weight of each class's rows. "balanced" gives every class the same total.
+decision_function_shape : {"ovr", "ovo"}, default="ovr"
+    Whether `decision_function` has a column for each class, or for each pair of classes.
+break_ties : bool, default=False
+    Whether `predict` settles a tied vote by the decision values.
+random_state : int, RandomState or None, default=None
+    Has no effect: the fit is deterministic."""
+
+SHARED = """\
+kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable, default="rbf"
+    A callable takes two sets of rows and returns their kernel matrix.
+degree : int, default=3
+    The polynomial kernel's degree.
+gamma : "scale", "auto" or float, default="scale"
+    "scale" is 1 / (n_features × the weighted variance of X), and "auto" is 1 / n_features.
+coef0 : float, default=0.0
+    The constant of the polynomial and sigmoid kernels.
+shrinking : bool, default=True
+    Whether a slow fit may set aside the rows that look settled. The certificate covers all rows.
+tol : float, default=1e-3
+    The largest relative duality gap and KKT violation that count as converged.
+cache_size : float, default=1024
+    A ceiling, in megabytes, on the kernel values held at any time.
+verbose : bool, default=False
+    Whether to show a progress bar.
+max_iter : int, default=-1
+    The most pair updates for each problem, or -1 for no limit.
+max_time : float or None, default=None
+    Seconds after which the fit stops improving, and certifies the model that it has.
+n_jobs : int or None, default=None
+    Threads for `fit` and `predict`; it changes no result. None and -1 are every core that the
+    process may use, or its share inside a joblib worker.
+
+Attributes
+----------
+certificate_ : Certificate
+    The duality gap and KKT violation of the fitted model, and whether they are within `tol`.
+kernel_ : Kernel
+    The kernel that was used, with `gamma` worked out.
+support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, n_iter_
+    As in scikit-learn, like the other attributes of its estimator of this name."""
+
+
+def with_shared_docs(estimator: Class) -> Class:
+    text = inspect.cleandoc(estimator.__doc__ or "")
+    estimator.__doc__ = text.replace("{classifier}", CLASSIFIER).replace("{shared}", SHARED)
+    return estimator

@@ -1,0 +1,83 @@
+"""Check what a user passes to `fit` and `predict`, and put it in the one form the solvers take."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from widemargin.arrays import Data, Floats, Indices
+
+#: How `validate_data` is to return a matrix.
+MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+
+
+def canonical(X: Data) -> Data:
+    """Sort a sparse matrix's indices and add up its repeats, without touching the caller's."""
+    if sparse.issparse(X) and not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but X has {n_rows} rows; "
+            "it needs one weight for each row."
+        )
+    if weights.min() < 0:
+        row = weights.argmin()
+        raise ValueError(f"sample_weight is negative for row {row}: {weights[row]}.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero, so there is nothing to fit.")
+    return weights
+
+
+def read_labels(y: Any) -> tuple[NDArray[Any], Indices]:
+    """Return the sorted classes, and each row's position among them."""
+    y = column_or_1d(y, warn=True)
+    check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(
+            "The number of classes has to be greater than one; "
+            f"got 1 class, {classes.tolist()[0]!r}."
+        )
+    return classes, codes
+
+
+def weigh_classes(
+    class_weight: Mapping[Any, float] | str | None,
+    classes: NDArray[Any],
+    codes: Indices,
+    weights: Floats,
+) -> Floats:
+    """Return each class's weight. "balanced" counts a row of weight 2 as two rows."""
+    totals = np.bincount(codes, weights, len(classes))
+    if class_weight is None:
+        factors = np.ones(len(classes))
+    elif isinstance(class_weight, str):
+        even_share = totals.sum() / np.count_nonzero(totals)
+        factors = np.divide(even_share, totals, out=np.ones(len(classes)), where=totals > 0)
+    else:
+        factors = compute_class_weight(dict(class_weight), classes=classes, y=classes)
+    if not ((factors >= 0) & np.isfinite(factors)).all():
+        raise ValueError(f"class_weight must be finite and not negative; got {class_weight}.")
+    if len(left := classes[totals * factors > 0].tolist()) < 2:
+        raise ValueError(
+            f"At least two classes need a weight above zero, but the weights leave only {left}."
+        )
+    return factors

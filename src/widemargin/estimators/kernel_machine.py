@@ -1,0 +1,260 @@
+"""What the five kernel estimators share. Each adds its targets, its problems and its outputs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from widemargin import kernels
+from widemargin.arrays import Data, Floats, Indices, as_dense, count_rows, split_range, take_rows
+from widemargin.engines.cpu import CpuEngine
+from widemargin.engines.interface import Engine, Resources
+from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
+from widemargin.estimators.inputs import MATRIX, canonical, read_weights
+from widemargin.estimators.merging import MergedRows
+from widemargin.estimators.pairs import list_pairs, pairs_by_class
+from widemargin.estimators.parameters import check_parameters
+from widemargin.estimators.survey import Survey
+from widemargin.problem import SMALL, Certificate, DualProblem, Expansion, Solution
+from widemargin.solvers.dual import solve
+from widemargin.solvers.limits import Limits
+from widemargin.threads import Workers
+
+Solver = Callable[[Sequence[DualProblem]], list[Solution]]
+
+#: Decision values held at once, which bounds the memory of a prediction with many classes.
+DECISIONS_AT_ONCE = 1 << 21
+
+
+class Sample(NamedTuple):
+    """The distinct training rows of positive weight, by their numbers in the engine's data."""
+
+    rows: Indices
+    targets: NDArray[Any]
+    weights: Floats
+
+
+class KernelMachine(BaseEstimator, ABC):
+    kernel: Any
+    degree: int
+    gamma: float | str
+    coef0: float
+    tol: float
+    shrinking: bool
+    cache_size: float
+    verbose: bool | int
+    max_iter: int
+    max_time: float | None
+    n_jobs: int | None
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store each argument of `__init__` under its own name, as scikit-learn requires."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    @abstractmethod
+    def _read_targets(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats]:
+        """Check y, and return a number and the full weight for each row."""
+
+    @abstractmethod
+    def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
+        """Return a solution for each decision function."""
+
+    @property
+    def _cost(self) -> float:
+        """The bound on a multiplier for each unit of its row's weight."""
+        return 1.0
+
+    def _runs(self, targets: NDArray[Any]) -> tuple[Indices, int]:
+        """The run of support vectors that each row would be in, and the number of runs."""
+        return np.zeros(len(targets), np.int64), 1
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model. If this fails, an earlier fit stays as it was.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
+            For `kernel="precomputed"`, the Gram matrix; for a callable, whatever it takes.
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,), optional
+            A row of weight 2 counts as two rows, and one of weight 0 as none.
+        """
+        with undone_on_error(self):
+            check_parameters(self)
+            self._fit(X, y, sample_weight)
+        warn_if_short(self, self.certificate_)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        limits = Limits(self.tol, self.max_iter, self.max_time)
+        X = self._read_training_rows(X, y)
+        n = count_rows(X)
+        row_weights = read_weights(sample_weight, n)
+        targets, weights = self._read_targets(y, row_weights)
+        weighted = np.flatnonzero(weights)
+        if self._has_vectors:
+            survey = Survey(X, Workers(self.n_jobs))
+            self.kernel_ = self._numeric_kernel(X, survey, row_weights)
+            merged = MergedRows(weighted, survey.first_equal(weighted, targets), weights)
+        else:
+            self.kernel_ = (
+                kernels.Function(self.kernel) if callable(self.kernel) else kernels.Precomputed()
+            )
+            merged = MergedRows(weighted, np.arange(len(weighted)), weights)
+
+        rows, data = merged.rows, X
+        if self._has_vectors and len(rows) <= min(max(SMALL, n // 2), n - 1):
+            rows, data = np.arange(len(rows)), X[rows]
+
+        def solver(problems: Sequence[DualProblem]) -> list[Solution]:
+            with progress_bar(type(self).__name__, len(problems), bool(self.verbose)) as advance:
+                engine, is_small = self._engine(data), len(rows) <= SMALL
+                return solve(problems, engine, replace(limits, advance=advance), exactly=is_small)
+
+        sample = Sample(rows, targets[merged.rows], merged.weights)
+        self._store(X, targets, merged, sample, self._solve(sample, solver))
+
+    def _store(
+        self,
+        X: Data,
+        targets: NDArray[Any],
+        merged: MergedRows,
+        sample: Sample,
+        solutions: list[Solution],
+    ) -> None:
+        """Lay the solutions out as LIBSVM does: support vectors by class, a row for each rival."""
+        runs, n_runs = self._runs(targets)
+        pairs, merged_runs = list_pairs(max(n_runs, 2)), runs[merged.rows]
+        column_of = np.empty(sample.rows[-1] + 1, np.int64)
+        column_of[sample.rows] = np.arange(len(sample.rows))
+        coefficients = np.zeros((max(n_runs - 1, 1), len(sample.rows)))
+        for (first, second), solution in zip(pairs, solutions, strict=True):
+            columns = column_of[solution.rows]
+            rival = np.where(merged_runs[columns] == first, second - 1, first)
+            coefficients[rival, columns] = solution.coefficients
+        support, coefficients = merged.split(coefficients, self._cost)
+        order = np.argsort(runs[support], kind="stable")
+        support = support[order]
+        margins = np.array([solution.margin for solution in solutions])
+        divisors = margins[pairs_by_class(max(n_runs, 2))[runs[support]]].T
+        coefficients = np.ascontiguousarray(coefficients[:, order] / divisors)
+
+        self.support_ = support.astype(np.int32)
+        self.n_support_ = np.bincount(runs[support], minlength=n_runs).astype(np.int32)
+        self._vectors = support if self.kernel == "precomputed" else take_rows(X, support)
+        self.support_vectors_ = self._vectors if self._has_vectors else np.empty((0, 0))
+        self.dual_coef_ = coefficients
+        if sparse.issparse(X) and self._has_vectors:
+            as_matrix = get_config().get("sparse_interface", "spmatrix") == "spmatrix"
+            container = sparse.csr_matrix if as_matrix else sparse.csr_array
+            self.support_vectors_, self.dual_coef_ = (
+                container(self._vectors),
+                container(coefficients),
+            )
+        self.intercept_ = np.array([solution.intercept for solution in solutions]) / margins
+        n_iter = np.array([solution.n_iter for solution in solutions], np.int64)
+        self.n_iter_ = n_iter if n_runs > 1 else n_iter.item()
+        self.certificate_ = Certificate.worst_of([solution.certificate for solution in solutions])
+        self.fit_status_ = int(not self.certificate_.converged)
+        self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
+
+    @property
+    def _has_vectors(self) -> bool:
+        """Whether the rows are points that the kernel is computed from, here."""
+        return not callable(self.kernel) and self.kernel != "precomputed"
+
+    def _read_training_rows(self, X: Any, y: Any) -> Data:
+        if y is None:
+            validate_data(self, X, y, skip_check_array=True)  # Refuses it, if a target is needed.
+        check_consistent_length(X, y)
+        if callable(self.kernel):
+            return X.tocsr() if sparse.issparse(X) else X
+        if self._has_vectors:  # The survey looks for NaN and infinity.
+            return canonical(validate_data(self, X, ensure_all_finite=False, **MATRIX))
+        if sparse.issparse(X):
+            raise TypeError("Sparse precomputed kernels are not supported; pass X.toarray().")
+        X = validate_data(self, X, **MATRIX)
+        if X.shape[0] != X.shape[1]:
+            raise ValueError(
+                f"Precomputed matrix must be a square matrix. Input is a {X.shape[0]}x{X.shape[1]} "
+                "matrix."
+            )
+        return X
+
+    def _numeric_kernel(self, X: Data, survey: Survey, weights: Floats) -> kernels.Kernel:
+        if self.kernel == "linear":
+            return kernels.Linear()
+        if self.gamma == "scale":
+            variance = survey.variance(weights)
+            gamma = 1 / (X.shape[1] * variance) if variance else 1.0
+        else:
+            gamma = 1 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
+        if self.kernel == "poly":
+            return kernels.Polynomial(self.degree, gamma, self.coef0)
+        return kernels.RBF(gamma) if self.kernel == "rbf" else kernels.Sigmoid(gamma, self.coef0)
+
+    def _engine(self, X: Data) -> Engine:
+        return CpuEngine(self.kernel_, X, Resources(self.n_jobs, self.cache_size, self.shrinking))
+
+    def _expansion(self) -> Expansion:
+        offsets = np.concatenate([[0], self.n_support_.cumsum()])
+        outputs = pairs_by_class(max(len(self.n_support_), 2))[: len(self.n_support_)]
+        coefficients = as_dense(self.dual_coef_)
+        shape = outputs.shape[1], count_rows(self._vectors)
+        if coefficients.shape != shape or offsets[-1] != shape[1] or self.n_support_.min() < 0:
+            raise ValueError(f"The internal representation of {type(self).__name__} was altered.")
+        return Expansion(coefficients, offsets, outputs, self.intercept_)
+
+    def _decisions(self, X: Any, signs_only: bool = False) -> Iterator[Floats]:
+        """Yield the decision values of successive rows, with a column for each problem."""
+        check_is_fitted(self)
+        if isinstance(self.kernel_, kernels.Function):
+            X = X.tocsr() if sparse.issparse(X) else X
+        else:
+            X = canonical(validate_data(self, X, reset=False, **MATRIX))
+        n, expansion, engine = count_rows(X), self._expansion(), self._engine(self._vectors)
+        for rows in split_range(n, 1 + DECISIONS_AT_ONCE // len(self.intercept_)):
+            if not len(self.support_):
+                yield np.tile(self.intercept_, (rows.stop - rows.start, 1))
+                continue
+            part = X if rows == slice(0, n) else take_rows(X, np.arange(rows.start, rows.stop))
+            decisions = engine.decide(part, expansion, signs_only)
+            if not np.isfinite(decisions).all():
+                raise ValueError("X has values so large that the kernel overflows float64's range.")
+            yield decisions
+
+    def _decision_values(self, X: Any) -> Floats:
+        return np.concatenate([decisions[:, 0] for decisions in self._decisions(X)])
+
+    @property
+    def coef_(self) -> Data:
+        """w, with a row for each decision function. Only the linear kernel has it."""
+        if self.kernel != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        check_is_fitted(self)
+        expansion, vectors = self._expansion(), self.support_vectors_
+        coefficients = expansion.coefficients
+        outputs = expansion.outputs.repeat(self.n_support_, axis=0).T
+        places = outputs.ravel(), np.tile(np.arange(vectors.shape[0]), len(coefficients))
+        shape = len(self.intercept_), vectors.shape[0]
+        coef = sparse.csr_array((coefficients.ravel(), places), shape) @ vectors
+        if sparse.issparse(coef):
+            coef = type(vectors)(coef)
+            coef.sum_duplicates()
+        # It is derived, so writing to it would change nothing.
+        (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
+        return coef
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags

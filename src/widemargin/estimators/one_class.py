@@ -1,0 +1,80 @@
+"""Novelty detection."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import OutlierMixin
+
+from widemargin.arrays import Floats
+from widemargin.estimators.docstrings import with_shared_docs
+from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
+from widemargin.problem import Solution
+from widemargin.solvers import formulations
+
+
+@with_shared_docs
+class OneClassSVM(OutlierMixin, KernelMachine):
+    """The one-class support vector machine, in place of `sklearn.svm.OneClassSVM`.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the training weight is flagged, and at least this share belongs to
+        support vectors.
+    {shared}
+
+    Examples
+    --------
+    >>> from widemargin import OneClassSVM
+    >>> OneClassSVM(nu=0.1).fit([[0.0], [0.4], [0.5], [1.0]]).predict([[1.0], [9.0]]).tolist()
+    [1, -1]
+    """
+
+    nu: float
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the region that holds most of X. `y` is ignored."""
+        return super().fit(X, None, sample_weight)
+
+    @property
+    def offset_(self) -> Floats:
+        """What `decision_function` takes from `score_samples`."""
+        return -self.intercept_
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return each row's decision value: negative outside the region."""
+        return self._decision_values(X)
+
+    def score_samples(self, X: Any) -> Floats:
+        """Return each row's weighted similarity to the support vectors."""
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: Any) -> NDArray[np.intp]:
+        """Return 1 for a row inside the region or on its boundary, and -1 for one outside."""
+        parts = [decisions[:, 0] for decisions in self._decisions(X, signs_only=True)]
+        return np.where(np.concatenate(parts) >= 0, 1, -1)
+
+    def _read_targets(self, y: None, weights: Floats) -> tuple[Floats, Floats]:
+        return np.zeros(len(weights)), weights
+
+    def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
+        return solver([formulations.one_class(sample.rows, sample.weights, self.nu)])

@@ -1,0 +1,141 @@
+"""Kernel regressors."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils import check_array, column_or_1d
+
+from widemargin.arrays import Floats, Indices
+from widemargin.estimators.docstrings import with_shared_docs
+from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
+from widemargin.problem import DualProblem, Solution
+from widemargin.solvers import formulations
+
+
+class KernelRegressor(RegressorMixin, KernelMachine):
+    C: float
+
+    @abstractmethod
+    def _formulate(
+        self, rows: Indices, targets: Floats, costs: Floats, spread: float
+    ) -> DualProblem:
+        """The problem, for centred targets whose standard deviation is `spread`."""
+
+    def predict(self, X: Any) -> Floats:
+        """Return the predicted target of each row, accurate to float64."""
+        return self._decision_values(X)
+
+    @property
+    def _cost(self) -> float:
+        return self.C
+
+    def _read_targets(self, y: Any, weights: Floats) -> tuple[Floats, Floats]:
+        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        return column_or_1d(y, warn=True), weights
+
+    def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
+        # Only the intercept follows a shift of the targets, and a large one would cost digits.
+        centre = np.median(sample.targets)
+        targets = sample.targets - centre
+        mean = np.average(targets, weights=sample.weights)
+        spread = np.sqrt(np.average((targets - mean) ** 2, weights=sample.weights)) or 1.0
+        [solution] = solver(
+            [self._formulate(sample.rows, targets, self.C * sample.weights, spread)]
+        )
+        return [replace(solution, intercept=solution.intercept + centre)]
+
+
+@with_shared_docs
+class SVR(KernelRegressor):
+    """ε-support vector regression, in place of `sklearn.svm.SVR`.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of each unit of error outside the tube.
+    epsilon : float, default=0.1
+        The tube's half-width, in the target's units. Smaller errors cost nothing.
+    {shared}
+
+    Examples
+    --------
+    >>> from widemargin import SVR
+    >>> model = SVR(kernel="linear", C=100, epsilon=0.5).fit([[0], [1], [2]], [0, 2, 4])
+    >>> model.predict([[0], [2]]).round(9).tolist()
+    [0.5, 3.5]
+    """
+
+    epsilon: float
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _formulate(
+        self, rows: Indices, targets: Floats, costs: Floats, spread: float
+    ) -> DualProblem:
+        return formulations.epsilon_tube(rows, targets, costs, self.epsilon, spread)
+
+
+@with_shared_docs
+class NuSVR(KernelRegressor):
+    """ν-support vector regression, in place of `sklearn.svm.NuSVR`.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the weight lies outside the tube, whose width follows from it.
+    C : float, default=1.0
+        The cost of each unit of error outside the tube.
+    {shared}
+
+    Examples
+    --------
+    >>> from widemargin import NuSVR
+    >>> NuSVR(kernel="linear", C=100).fit([[0], [1], [2]], [0, 2, 4]).predict([[3]]).round(6)
+    array([6.])
+    """
+
+    nu: float
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _formulate(
+        self, rows: Indices, targets: Floats, costs: Floats, spread: float
+    ) -> DualProblem:
+        return formulations.nu_tube(rows, targets, costs, self.nu, spread)

@@ -1,0 +1,1 @@
+"""Problems to solutions and certificates. Nothing here knows of labels or estimators."""

@@ -1,0 +1,151 @@
+"""The kernel solver: descend with the engine's fast arithmetic, then prove the result in float64."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from widemargin.arrays import Floats, Mask
+from widemargin.engines.embedding import NOISE
+from widemargin.engines.interface import Engine, State
+from widemargin.problem import Batch, Certificate, DualProblem, Form, Solution
+from widemargin.solvers.audit import Audit, audit, cancel_twins
+from widemargin.solvers.descent import Descent
+from widemargin.solvers.limits import Limits, Reason
+
+EXACT = float(np.finfo(np.float64).eps)
+#: The descent aims this far inside `tol`, which leaves room for the noise that the proof finds.
+AIM = 0.8
+#: The violation that an exact finish aims for.
+LAST_DIGITS = 1e-11
+#: The gap must pass with this much to spare, so that it passes however a reader rounds.
+GAP_SHARE = 0.98
+#: After this many failed proofs the descent turns to float64, and after this many it gives up.
+PROOFS_BEFORE_FLOAT64, MOST_PROOFS = 4, 12
+#: Rounding errors are usually this many times smaller than their bound.
+USUAL_NOISE = 16
+
+
+def solve(
+    problems: Sequence[DualProblem], engine: Engine, limits: Limits, exactly: bool = False
+) -> list[Solution]:
+    """Solve every problem to `limits.tol` or, with `exactly`, as far as float64 goes."""
+    return engine.run(problems, lambda batch, state: _Solver(batch, state, limits).solve(exactly))
+
+
+class _Solver:
+    def __init__(self, batch: Batch, state: State, limits: Limits) -> None:
+        self.batch, self.state, self.tol = batch, state, limits.tol
+        self.descent = Descent(batch, state, limits)
+        self.magnitudes = state.magnitudes
+        self.largest = np.maximum.reduceat(self.magnitudes, batch.rows.offsets[:-1])
+        #: The pair updates that each problem had when it was last proved.
+        self.proved_at = np.full(len(batch.sizes), -1)
+
+    def solve(self, exactly: bool) -> list[Solution]:
+        tol, descent = self.tol, self.descent
+        aim = min(AIM * tol, LAST_DIGITS) if exactly else AIM * tol
+        goals = np.full(len(self.batch.sizes), aim)
+        self._weigh(self.batch.start)
+        proofs = 0
+        while True:
+            descent.run(goals, self.floors)
+            beta, gradient = self.state.fetch()
+            if self.batch.form.has_twins:
+                beta = cancel_twins(beta)
+            self._weigh(beta)
+            result = audit(self.batch, beta, gradient, self.blur)
+            # A proof costs kernel values, so it waits until the fast arithmetic sees no fault.
+            if not self._can_improve(result).any() or (descent.steps == self.tightened_at).all():
+                result = self._prove(beta, gradient, result)
+                proofs += 1
+                stalled = [k for k, why in descent.stopped.items() if why == Reason.STALLED]
+                if self.state.roundoff > EXACT and (stalled or proofs >= PROOFS_BEFORE_FLOAT64):
+                    self.state.sharpen()
+                    self.state.refresh(np.arange(len(beta)))
+                    descent.stopped = {
+                        k: why for k, why in descent.stopped.items() if k not in stalled
+                    }
+                if proofs == MOST_PROOFS or not self._can_improve(result).any():
+                    return self._solutions(beta, result)
+            self.tightened_at = descent.steps.copy()
+            # The gap falls about in step with the violation.
+            too_wide = self._can_improve(result) & (result.gap > GAP_SHARE * tol)
+            shortfall = np.clip(0.7 * tol / np.maximum(result.gap, EXACT), 0.01, 0.7)
+            goals = np.where(too_wide, np.minimum(goals, result.violation * shortfall), goals)
+            goals[self._can_improve(result) & ~too_wide] *= AIM
+
+    tightened_at = -1
+
+    def _weigh(self, beta: Floats) -> None:
+        """Size up the rounding errors that go with these multipliers."""
+        batch, weighted = self.batch, self.magnitudes * beta
+        scale = max(weighted.max(), -weighted.min()) or 1.0
+        self.spread = scale * np.sqrt(batch.sum_each((weighted / scale) ** 2))
+        if batch.form == Form.ONE_CLASS:  # Its terms all have one sign, so their errors add up.
+            self.spread = batch.sum_each(weighted)
+        #: A bound on float64's error in each problem's gradient.
+        self.blur = NOISE * EXACT * self.largest * self.spread
+        self.floors = self.blur / USUAL_NOISE
+
+    def _passes(self, result: Audit) -> Mask:
+        return (result.violation <= self.tol) & (result.gap <= GAP_SHARE * self.tol)
+
+    def _can_improve(self, result: Audit) -> Mask:
+        absolute = result.violation * result.margin * self.batch.units
+        can = ~self._passes(result) & (absolute > self.floors)
+        can[list(self.descent.stopped)] = False
+        return can
+
+    def _prove(self, beta: Floats, gradient: Floats, rough: Audit) -> Audit:
+        """Recompute in float64 every gradient that rounding could make count, and audit again."""
+        batch, tol = self.batch, self.tol
+        units = rough.margin * batch.units
+        noise = NOISE * self.state.roundoff * self.spread
+        # The objectives take an error from every support vector, which may be too much by itself.
+        objective = np.abs(rough.dual) * rough.margin**2
+        needs_all = noise * self.spread / NOISE > objective * tol / 30
+        is_due = self.descent.steps != self.proved_at
+        self.proved_at = self.descent.steps.copy()
+
+        problem = batch.cell // 2
+        noise = noise[problem] * self.magnitudes
+        band = noise + np.where(needs_all, np.inf, 2 * tol * units)[problem]
+        near = (beta < batch.upper) & (gradient - band <= rough.low.ravel()[batch.cell])
+        near |= (beta > batch.lower) & (gradient + band >= rough.high.ravel()[batch.cell])
+        doubtful = np.flatnonzero(near & is_due[problem])
+        before, gradient = gradient[doubtful], gradient.copy()
+        gradient[doubtful] = self.state.refresh(doubtful)
+
+        # The bound on the noise is only a model. Where the errors come near it, trust nothing.
+        errors = np.abs(gradient[doubtful] - before)
+        surprised = problem[
+            doubtful[errors > (noise[doubtful] + tol * units[problem[doubtful]]) / 2]
+        ]
+        if len(surprised):
+            rest = np.flatnonzero(np.isin(problem, surprised) & ~near)
+            gradient[rest] = self.state.refresh(rest)
+        return audit(batch, beta, gradient, self.blur)
+
+    def _solutions(self, beta: Floats, result: Audit) -> list[Solution]:
+        batch = self.batch
+        is_resolved = self.floors <= self.tol * result.margin * batch.units
+        converged = self._passes(result) & is_resolved
+        margins = np.where(result.margin > USUAL_NOISE * self.blur + 1e-100, result.margin, 0)
+        support = np.flatnonzero(beta)
+        rows, coefficients = batch.rows.pick(support), beta[support]
+        measures = np.column_stack(result[:4]).tolist()
+        solutions = []
+        for k, is_converged in enumerate(converged.tolist()):
+            why = (
+                Reason.CONVERGED if is_converged else self.descent.stopped.get(k, Reason.PRECISION)
+            )
+            certificate = Certificate(is_converged, *measures[k], reason=str(why))
+            margin = margins[k] if batch.form == Form.FREE_MARGIN else 1.0
+            model = (
+                rows.items[rows.span(k)],
+                coefficients[rows.span(k)],
+                result.intercept[k],
+                margin,
+            )
+            solutions.append(Solution(*model, int(self.descent.steps[k]), certificate))
+        return solutions

@@ -1,0 +1,59 @@
+"""Each model, stated as the one dual problem that the solver knows."""
+
+import numpy as np
+
+from widemargin.arrays import Floats, Indices
+from widemargin.problem import DualProblem, Form
+
+
+def soft_margin(rows: Indices, signs: Floats, costs: Floats) -> DualProblem:
+    """Minimise ½‖w‖² + Σ costᵢ ξᵢ."""
+    return DualProblem(Form.SOFT_MARGIN, rows, -signs, *_box(signs * costs))
+
+
+def nu_margin(rows: Indices, signs: Floats, weights: Floats, nu: float) -> DualProblem:
+    """Minimise ½‖w‖² − ρνΣω + Σ ωᵢ ξᵢ, where ξ is measured from the margin ρ."""
+    negative = signs < 0
+    half = nu * weights.sum() / 2
+    start = _fill(weights * ~negative, half) - _fill(weights * negative, half)
+    zeros = np.zeros(len(rows))
+    return DualProblem(Form.FREE_MARGIN, rows, zeros, *_box(signs * weights), negative, start)
+
+
+def epsilon_tube(
+    rows: Indices, targets: Floats, costs: Floats, epsilon: float, spread: float
+) -> DualProblem:
+    """Minimise ½‖w‖² + Σ costᵢ max(0, |f(xᵢ) − tᵢ| − ε)."""
+    p = _twins(epsilon - targets, -epsilon - targets)
+    return DualProblem(Form.TUBE, rows.repeat(2), p, *_box(_twins(costs, -costs)), unit=spread)
+
+
+def nu_tube(rows: Indices, targets: Floats, costs: Floats, nu: float, spread: float) -> DualProblem:
+    """The same, with ε a variable that costs νΣcost."""
+    limits, half = _twins(costs, -costs), _fill(costs, nu * costs.sum() / 2)
+    p, start = -targets.repeat(2), _twins(half, -half)
+    return DualProblem(Form.FREE_TUBE, rows.repeat(2), p, *_box(limits), limits < 0, start, spread)
+
+
+def one_class(rows: Indices, weights: Floats, nu: float) -> DualProblem:
+    """Minimise ½‖w‖² − ρνΣω + Σ ωᵢ max(0, ρ − w·xᵢ)."""
+    mass, zeros = nu * weights.sum(), np.zeros(len(rows))
+    return DualProblem(
+        Form.ONE_CLASS, rows, zeros, *_box(weights), None, _fill(weights, mass), mass
+    )
+
+
+def _box(limits: Floats) -> tuple[Floats, Floats]:
+    return np.minimum(limits, 0), np.maximum(limits, 0)
+
+
+def _twins(above: Floats, below: Floats) -> Floats:
+    return np.column_stack([above, below]).ravel()
+
+
+def _fill(capacities: Floats, amount: float) -> Floats:
+    """Pour an amount into the capacities in turn, leaving no crumb of rounding at either end."""
+    after = capacities.cumsum()
+    left = amount - (after - capacities)
+    crumb = 1e-13 * amount
+    return np.where(left < crumb, 0, np.where(left > capacities - crumb, capacities, left))
