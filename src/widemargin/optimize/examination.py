@@ -1,0 +1,171 @@
+"""Is a point stationary, and if so of which kind?
+
+A small gradient proves nothing, since it scales with f. Stationary means that Newton's step is
+short. The kind comes from the curvature, which is then put to the test along the directions
+where it is weakest. Nothing here changes if f is scaled or shifted.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from widemargin.optimize.curvature import DenseCurvature, KrylovCurvature
+from widemargin.optimize.differences import STEP
+from widemargin.optimize.hessian import Hessian
+from widemargin.optimize.objective import Objective, Point
+from widemargin.optimize.probes import CLIFF, Prober, Trend, measure_noise
+from widemargin.optimize.result import Verdict
+from widemargin.optimize.vectors import EPSILON, Vector, extent, magnitude
+
+# Hessian-vector products for one solve, unless the run itself needed more iterations than that.
+MIN_PRODUCTS = 500
+# Tests start this many Newton steps out: the minimum of xᵖ is p − 1 of them away.
+CLEARANCE = 16
+# A Newton step that fails is put down to rounding if it is under this share of the differences'
+# step. At a kink it is about as long as that step.
+TINY = 0.02
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict | None  # None where the function slopes.
+    lower: Point | None = None  # A way down, if one was seen.
+    is_isolated: bool = False  # A minimum that curvature alone proves.
+    is_straight: bool = False  # A minimum in a valley that is level along whole lines.
+
+
+class Examination:
+    def __init__(self, objective: Objective, point: Point, iterations: int = 0) -> None:
+        point = objective.calibrated(point)
+        self.objective, self.point = objective, point
+        self._hessian = hessian = Hessian(objective, point)
+        self.is_cornered = not hessian.free.any()
+        self.curvature: DenseCurvature | KrylovCurvature
+        if hessian.is_small and not self.is_cornered and np.isfinite(hessian.matrix).all():
+            self.curvature = DenseCurvature(hessian, point, objective.differences is not None)
+        else:
+            self.curvature = KrylovCurvature(hessian, point, max(MIN_PRODUCTS, 2 * iterations))
+        self._is_known = self.curvature.is_known and (
+            isinstance(self.curvature, DenseCurvature) or not hessian.is_small or self.is_cornered
+        )
+        self.step = self.curvature.newton_step()
+        self.gain = -float(point.gradient.dot(self.step)) / 2  # What that step would take off f.
+
+    @cached_property
+    def noise(self) -> float:
+        return measure_noise(self.objective, self.point)
+
+    @cached_property
+    def ahead(self) -> Point:
+        """Where Newton's step leads."""
+        return self.objective.at(self.objective.clip(self.point.x + self.step))
+
+    @property
+    def step_works(self) -> bool:
+        """Whether Newton's step removes most of the slope. Noise or a kink prevents that."""
+        if not (self.ahead.is_finite and self.gain > 0):
+            return False
+        return bool(-0.25 < self.ahead.gradient.dot(self.step) / (-2 * self.gain) < 0.6)
+
+    @property
+    def step_improves(self) -> bool:
+        return self.step_works and self.ahead.value <= self.point.value + self.noise
+
+    def is_within(self, gain: float) -> bool:
+        """Whether that is all that Newton's step could take off f."""
+        return self._is_known and self.gain <= gain
+
+    def is_stationary(self, reach: Vector, gain: float = np.inf) -> bool:
+        """Whether it is within `reach` and `gain` of stationary, or as near as can be computed."""
+        if not (self._is_known and self.ahead.is_finite):
+            return False
+        x = self.point.x
+        is_tiny = extent(self.step, np.minimum(self._hessian.steps, STEP * magnitude(x))) < TINY
+        is_last_bit = (np.abs(self.step) <= 4 * EPSILON * np.abs(x)).all()
+        if is_last_bit or ((is_tiny or self.gain <= self.noise) and not self.step_works):
+            return True
+        is_near = extent(self.step, reach) <= 1 and self.gain <= gain
+        return bool(is_near and (self.curvature.curves_down or self.step_works))
+
+    @property
+    def is_isolated(self) -> bool:
+        """Whether curvature alone proves a stationary point to be a minimum."""
+        return not self._suspects
+
+    @cached_property
+    def _suspects(self) -> list[Vector]:
+        if self.is_cornered:
+            return []
+        soft = self.curvature.soft_directions()
+        return self.curvature.doubtful_directions() + [d for d in soft if not self._is_firm(d)]
+
+    def classify(self, reach: Vector) -> Finding:
+        """The kind of a point that `is_stationary`."""
+        if self.is_isolated:
+            return Finding(Verdict.MINIMUM, is_isolated=True)
+        prober = Prober(self.objective, self.point, self.curvature.settle, self.noise, reach)
+        base = prober.settled(self.point)
+        sizes = np.minimum(self._hessian.steps / STEP, magnitude(base.x))
+        prober = replace(prober, base=base, noise=measure_noise(self.objective, base, sizes))
+        steps = [self._first_step(direction) for direction in self._suspects]
+        walks = [(prober.walk(step), prober.walk(-step)) for step in steps]
+        trends = [{walk.trend for walk in pair} for pair in walks]
+        seen = set().union(*trends)
+        if seen & {Trend.FALLS, Trend.SLOPES}:
+            lowest = min((walk.lowest for pair in walks for walk in pair), key=lambda p: p.value)
+            verdict = None if Trend.SLOPES in seen else self._kind_of_fall(trends)
+            return Finding(verdict, None if lowest is base else lowest)
+        return self._valley_or_plateau(prober, steps)
+
+    def _valley_or_plateau(self, prober: Prober, steps: list[Vector]) -> Finding:
+        """For a point from which nothing falls."""
+        level = []
+        for step in steps:
+            low, high = sorted([prober.climb(step), prober.climb(-step)])
+            if low <= 4 and high > CLIFF and not self._is_blocked(step):
+                return Finding(Verdict.FLAT)
+            if high <= 4:
+                level.append(step)
+        if (len(level) == len(steps) and not self._rises_somewhere()) or prober.was_uneven(level):
+            return Finding(Verdict.FLAT)
+        return Finding(Verdict.MINIMUM, is_straight=bool(level))
+
+    def _rises_somewhere(self) -> bool:
+        """Whether f rises from a bound, or along a direction of firm curvature."""
+        stiffest = self.curvature.upward_direction()
+        return not self._hessian.free.all() or (stiffest is not None and self._is_firm(stiffest))
+
+    def _is_blocked(self, step: Vector) -> bool:
+        box, x = self.objective.box, self.point.x
+        return bool(box and (box.blocks(x, step).any() or box.blocks(x, -step).any()))
+
+    def _kind_of_fall(self, trends: list[set[Trend]]) -> Verdict:
+        if {Trend.FALLS, Trend.LEVEL} in trends and not self.curvature.curves_down:
+            return Verdict.FLAT
+        if any(Trend.RISES in pair for pair in trends) or self._rises_somewhere():
+            return Verdict.SADDLE
+        return Verdict.MAXIMUM
+
+    def _first_step(self, direction: Vector) -> Vector:
+        """Along the direction, past the stationary point and past what the Hessian sampled."""
+        steps = self._hessian.steps
+        widest = 1 / extent(steps, magnitude(self.point.x))
+        multiple = max(2.0, min(CLEARANCE * extent(self.step, steps), widest))
+        return direction * (multiple / extent(direction, steps))
+
+    def _is_firm(self, direction: Vector) -> bool:
+        """Whether slopes and values on both sides bear out the Hessian's upward curvature."""
+        point, step = self.point, self._first_step(direction)
+        floor = point.value - 4 * self.gain - 4 * self.noise
+        for side in (self.objective.clip(point.x + step), self.objective.clip(point.x - step)):
+            if np.array_equal(side, point.x):
+                continue
+            probe, moved = self.objective.at(side), side - point.x
+            bending = (probe.full_gradient - point.full_gradient)[self._hessian.free].dot(
+                moved[self._hessian.free]
+            )
+            expected = self.curvature.bending(moved)
+            if not (abs(bending - expected) < expected / 4 and probe.value >= floor):
+                return False
+        return True

@@ -1,0 +1,132 @@
+"""Methods that learn the inverse Hessian from the steps s and the gradient's changes y.
+
+Each proposes a whole step, which a line search usually accepts as it is.
+"""
+
+import math
+
+import numpy as np
+
+from widemargin.optimize.directions import Direction
+from widemargin.optimize.objective import Point
+from widemargin.optimize.vectors import Vector
+
+
+class Secant(Direction):
+    """Gradient descent whose rate is the last step's s·y / y·y (Barzilai and Borwein)."""
+
+    def __init__(self) -> None:
+        self.rate = 0.0  # Zero until a step has shown some curvature.
+
+    def propose(self, gradient: Vector) -> Vector:
+        return -(self.rate or 1.0) * gradient
+
+    def learn(self, old: Point, new: Point) -> None:
+        step, change = new.x - old.x, new.full_gradient - old.full_gradient
+        if old.held is not None and new.held is not None:
+            # What the gradient does where a bound stops x says nothing about the free variables.
+            change = np.where((old.held | new.held) & (step == 0), 0.0, change)
+        bending, squares = float(step.dot(change)), float(change.dot(change))
+        if 1e-300 < bending < math.inf and 1e-300 < squares < math.inf:
+            self.rate = bending / squares
+            self._update(step, change, bending)
+
+    def forget(self, inverse_hessian: Vector | None = None) -> None:
+        self.rate = 0.0
+
+    def _update(self, step: Vector, change: Vector, bending: float) -> None:
+        """Take in a pair whose s·y, `bending`, is positive."""
+
+
+class BFGS(Secant):
+    """Keeps the whole matrix: O(n²) memory and work."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._inverse: Vector | None = None
+
+    def propose(self, gradient: Vector) -> Vector:
+        return -gradient if self._inverse is None else -self._inverse.dot(gradient)
+
+    def forget(self, inverse_hessian: Vector | None = None) -> None:
+        self._inverse, self.rate = inverse_hessian, float(inverse_hessian is not None)
+
+    def _update(self, step: Vector, change: Vector, bending: float) -> None:
+        if self._inverse is None:
+            self._inverse = self.rate * np.eye(step.size)
+        image = self._inverse.dot(change) / bending
+        half = np.outer(step, (1 + change.dot(image)) / (2 * bending) * step - image)
+        self._inverse = self._inverse + half + half.T
+
+
+class LBFGS(Secant):
+    """Keeps the last `memory` pairs, in the compact form of Byrd, Nocedal and Schnabel.
+
+    With R the upper triangle of SᵀY, D its diagonal, γ the rate and p = R⁻¹Sᵀg,
+
+        Hg = γg + S R⁻ᵀ((D + γYᵀY)p − γYᵀg) − γYp.
+
+    That is two BLAS products over the pairs, where the two-loop recursion makes 4 × memory
+    calls. The pairs lie in a ring and never move. R⁻¹ is kept in the ring's order: dropping the
+    oldest pair zeroes its row and column, and a new pair fills that column.
+    """
+
+    def __init__(self, size: int, memory: int) -> None:
+        super().__init__()
+        self._pairs = np.empty((2 * memory, size))  # s₀, y₀, s₁, y₁, …
+        self._inverse_r = np.zeros((memory, memory))
+        self._gram = np.zeros((memory, memory))  # YᵀY
+        self._bendings = np.zeros(memory)
+        self._products = np.zeros(2 * memory)  # The pairs times the last gradient.
+        self._weights = np.zeros(2 * memory)
+        self._gradient: Vector | None = None
+        self._next_gradient: Vector | None = None
+        self._count = 0
+
+    def propose(self, gradient: Vector) -> Vector:
+        if not self._count:
+            return -gradient
+        rate, weights, rows = self.rate, self._weights, 2 * self._count
+        if gradient is not self._gradient:
+            self._multiply(gradient)
+        p = self._inverse_r.dot(self._products[::2])
+        inner = rate * (self._products[1::2] - self._gram.dot(p)) - self._bendings * p
+        weights[::2] = inner.dot(self._inverse_r)
+        weights[1::2] = rate * p
+        direction = weights[:rows].dot(self._pairs[:rows])
+        direction -= rate * gradient
+        return direction
+
+    def learn(self, old: Point, new: Point) -> None:
+        self._next_gradient = None
+        if new.held is None and self._gradient is old.gradient:
+            self._next_gradient = new.gradient
+        super().learn(old, new)
+
+    def forget(self, inverse_hessian: Vector | None = None) -> None:
+        self.rate, self._count, self._gradient = 0.0, 0, None
+        self._inverse_r[:] = 0
+
+    def _update(self, step: Vector, change: Vector, bending: float) -> None:
+        slot = self._count % len(self._bendings)
+        self._count += 1
+        self._pairs[2 * slot], self._pairs[2 * slot + 1] = step, change
+        if self._next_gradient is not None:
+            # y is the difference of two gradients whose products are needed anyway.
+            before = self._products
+            products = self._multiply(self._next_gradient) - before
+        else:
+            products = self._multiply(change).copy()
+        products[2 * slot + 1] = bending / self.rate
+        self._gram[slot] = self._gram[:, slot] = products[1::2]
+        self._bendings[slot] = bending
+        self._inverse_r[slot] = 0
+        self._inverse_r[:, slot] = self._inverse_r.dot(products[::2]) / -bending
+        self._inverse_r[slot, slot] = 1 / bending
+
+    def _multiply(self, vector: Vector) -> Vector:
+        rows = 2 * self._count
+        self._products = np.zeros(len(self._weights))
+        self._pairs[:rows].dot(vector, out=self._products[:rows])
+        self._gradient = vector
+        return self._products
