@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from widemargin.arrays import Floats, Indices
-from widemargin.estimators.inputs import read_labels, weigh_classes
 from widemargin.estimators.docstrings import with_shared_docs
+from widemargin.estimators.inputs import read_labels, weigh_classes
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
 from widemargin.estimators.pairs import count_votes, list_pairs, one_against_rest
+from widemargin.estimators.parameters import keep_parameters
 from widemargin.problem import Certificate, DualProblem, Solution
 from widemargin.solvers import formulations
 
@@ -128,7 +129,7 @@ class SVC(KernelClassifier):
         break_ties: bool = False,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
     @property
     def _cost(self) -> float:
@@ -179,7 +180,7 @@ class NuSVC(KernelClassifier):
         break_ties: bool = False,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
     def _formulate(self, rows: Indices, signs: Floats, weights: Floats) -> DualProblem:
         return formulations.nu_margin(rows, signs, weights, self.nu)

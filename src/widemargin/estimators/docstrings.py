@@ -49,8 +49,44 @@ kernel_ : Kernel
 support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, n_iter_
     As in scikit-learn, like the other attributes of its estimator of this name."""
 
+LINEAR = """\
+C : float, default=1.0
+    The cost of each unit of loss. A larger C fits the training rows more closely.
+tol : float, default=1e-4
+    The largest relative duality gap and KKT violation that count as converged.
+fit_intercept : bool, default=True
+intercept_scaling : float or None, default=None
+    None leaves the intercept b free. A number s penalises b / s like a weight, as LIBLINEAR does.
+solver : {"auto", "gd", "sgd", "adam", "newton", "lbfgs"}, default="auto"
+    "auto" chooses by the shape of the data, and is by far the fastest. The others minimise the
+    primal with `widemargin.optimize` and keep `history_`; the last two need a squared loss.
+dual : "auto" or bool, default="auto"
+    Has no effect, except that the combinations that scikit-learn refuses are refused.
+max_iter : int, default=1000
+    The most Newton steps plus passes over the rows for each problem, or -1 for no limit.
+max_time : float or None, default=None
+    Seconds after which the fit stops improving, and certifies the model that it has.
+n_jobs : int or None, default=None
+    Threads for `fit`; it changes no result. None and -1 are every core that the process may use,
+    or its share inside a joblib worker.
+verbose : bool, default=False
+    Whether to show a progress bar.
+random_state : int, RandomState or None, default=None
+    Shuffles the minibatches of "sgd" and "adam". Every other solver is deterministic.
+
+Attributes
+----------
+certificate_ : Certificate
+    The duality gap and KKT violation of the fitted model, and whether they are within `tol`.
+history_ : History, list of History or None
+    The objective at each iteration of a solver other than "auto"; a list for several problems.
+coef_, intercept_, n_iter_
+    As in scikit-learn, like the other attributes of its estimator of this name."""
+
 
 def with_shared_docs(estimator: Class) -> Class:
     text = inspect.cleandoc(estimator.__doc__ or "")
-    estimator.__doc__ = text.replace("{classifier}", CLASSIFIER).replace("{shared}", SHARED)
+    for name, part in {"{classifier}": CLASSIFIER, "{shared}": SHARED, "{linear}": LINEAR}.items():
+        text = text.replace(name, part)
+    estimator.__doc__ = text
     return estimator

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn import get_config
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -23,6 +24,12 @@ def canonical(X: Data) -> Data:
         X = X.copy()
         X.sum_duplicates()
     return X
+
+
+def as_sparse(X: Data) -> Data:
+    """A CSR matrix or array, whichever scikit-learn is set to hand out."""
+    is_matrix = get_config().get("sparse_interface", "spmatrix") == "spmatrix"
+    return sparse.csr_matrix(X) if is_matrix else sparse.csr_array(X)
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Floats:
@@ -44,6 +51,23 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
     if not weights.any():
         raise ValueError("Every sample_weight is zero, so there is nothing to fit.")
     return weights
+
+
+def read_targets(y: Any) -> Floats:
+    y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    return column_or_1d(y, warn=True)
+
+
+def locate_targets(targets: Floats, weights: Floats, epsilon: float = 0.0) -> tuple[float, float]:
+    """Return a centre, which is inside a tube that holds every target if one does, and the spread.
+
+    Only a free intercept follows a shift of the targets, and a large one would cost digits.
+    """
+    low, high = targets.min(), targets.max()
+    centre = low + (high - low) / 2 if high - low <= 2 * epsilon else np.median(targets)
+    deviations = targets - centre
+    deviations -= np.average(deviations, weights=weights)
+    return float(centre), float(np.sqrt(np.average(deviations**2, weights=weights))) or 1.0
 
 
 def read_labels(y: Any) -> tuple[NDArray[Any], Indices]:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -18,7 +17,7 @@ from widemargin.arrays import Data, Floats, Indices, as_dense, count_rows, split
 from widemargin.engines.cpu import CpuEngine
 from widemargin.engines.interface import Engine, Resources
 from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
-from widemargin.estimators.inputs import MATRIX, canonical, read_weights
+from widemargin.estimators.inputs import MATRIX, as_sparse, canonical, read_weights
 from widemargin.estimators.merging import MergedRows
 from widemargin.estimators.pairs import list_pairs, pairs_by_class
 from widemargin.estimators.parameters import check_parameters
@@ -54,10 +53,6 @@ class KernelMachine(BaseEstimator, ABC):
     max_iter: int
     max_time: float | None
     n_jobs: int | None
-
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store each argument of `__init__` under its own name, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
 
     @abstractmethod
     def _read_targets(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats]:
@@ -153,11 +148,9 @@ class KernelMachine(BaseEstimator, ABC):
         self.support_vectors_ = self._vectors if self._has_vectors else np.empty((0, 0))
         self.dual_coef_ = coefficients
         if sparse.issparse(X) and self._has_vectors:
-            as_matrix = get_config().get("sparse_interface", "spmatrix") == "spmatrix"
-            container = sparse.csr_matrix if as_matrix else sparse.csr_array
             self.support_vectors_, self.dual_coef_ = (
-                container(self._vectors),
-                container(coefficients),
+                as_sparse(self._vectors),
+                as_sparse(coefficients),
             )
         self.intercept_ = np.array([solution.intercept for solution in solutions]) / margins
         n_iter = np.array([solution.n_iter for solution in solutions], np.int64)

@@ -9,6 +9,7 @@ from sklearn.base import OutlierMixin
 from widemargin.arrays import Floats
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
+from widemargin.estimators.parameters import keep_parameters
 from widemargin.problem import Solution
 from widemargin.solvers import formulations
 
@@ -49,7 +50,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         max_time: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the region that holds most of X. `y` is ignored."""

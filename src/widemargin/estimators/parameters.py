@@ -74,3 +74,8 @@ def check_parameters(estimator: BaseEstimator, rules: Mapping[str, Rule] = RULES
                 f"The {name!r} parameter of {type(estimator).__name__} must be "
                 f"{rules[name].wording}. Got {value!r} instead."
             )
+
+
+def keep_parameters(estimator: BaseEstimator, arguments: Mapping[str, Any]) -> None:
+    """Store each argument of `__init__` under its own name, as scikit-learn requires."""
+    vars(estimator).update({name: value for name, value in arguments.items() if name != "self"})

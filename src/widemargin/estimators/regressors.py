@@ -4,13 +4,13 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils import check_array, column_or_1d
 
 from widemargin.arrays import Floats, Indices
 from widemargin.estimators.docstrings import with_shared_docs
+from widemargin.estimators.inputs import locate_targets, read_targets
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
+from widemargin.estimators.parameters import keep_parameters
 from widemargin.problem import DualProblem, Solution
 from widemargin.solvers import formulations
 
@@ -33,15 +33,11 @@ class KernelRegressor(RegressorMixin, KernelMachine):
         return self.C
 
     def _read_targets(self, y: Any, weights: Floats) -> tuple[Floats, Floats]:
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        return column_or_1d(y, warn=True), weights
+        return read_targets(y), weights
 
     def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
-        # Only the intercept follows a shift of the targets, and a large one would cost digits.
-        centre = np.median(sample.targets)
+        centre, spread = locate_targets(sample.targets, sample.weights)
         targets = sample.targets - centre
-        mean = np.average(targets, weights=sample.weights)
-        spread = np.sqrt(np.average((targets - mean) ** 2, weights=sample.weights)) or 1.0
         [solution] = solver(
             [self._formulate(sample.rows, targets, self.C * sample.weights, spread)]
         )
@@ -87,7 +83,7 @@ class SVR(KernelRegressor):
         max_time: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
     def _formulate(
         self, rows: Indices, targets: Floats, costs: Floats, spread: float
@@ -133,7 +129,7 @@ class NuSVR(KernelRegressor):
         max_time: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
     def _formulate(
         self, rows: Indices, targets: Floats, costs: Floats, spread: float
