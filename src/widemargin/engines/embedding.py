@@ -11,11 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.arrays import Data, Floats, Mask
+from widemargin.engines.interface import Accuracy
 from widemargin.kernels import Link, ProductForm
 from widemargin.problem import Expansion
 
-#: The error of Σⱼ Kᵢⱼβⱼ is taken to be at most NOISE × roundoff × aᵢ × ‖aβ‖₂. The largest that
-#: the benchmark sets show is under a third of that.
+#: The error of Σⱼ Kᵢⱼβⱼ is taken to be at most NOISE × roundoff × aᵢ × ‖aβ‖₂. On the benchmark
+#: sets the factor is 0.1 to 0.5 for the median row, and under 6 for the worst.
 NOISE = 32.0
 #: Past this ‖x'‖², even float64 loses the distance between two rows in their inner product.
 FARTHEST = 1e7
@@ -92,14 +93,19 @@ def check_range(magnitudes: Floats) -> None:
         )
 
 
-def doubtful_signs(
-    decisions: Floats, expansion: Expansion, queries: Floats, vectors: Floats, roundoff: float
-) -> Mask:
-    """Which rows have a decision within rounding of zero, given both sides' magnitudes."""
+def rounding_scale(expansion: Expansion, magnitudes: Floats, roundoff: float) -> Floats:
+    """roundoff × ‖aβ‖₂ for each output. Times a row's own a, it is the scale of that row's error."""
     squares = np.zeros(len(expansion.intercepts))
     for run, outputs in enumerate(expansion.outputs):
         span = slice(*expansion.offsets[run : run + 2])
-        squares[outputs] += ((expansion.coefficients[:, span] * vectors[span]) ** 2).sum(axis=1)
-    noise = NOISE * roundoff * (np.sqrt(squares) + np.abs(expansion.intercepts))
-    clearance = (np.abs(decisions) / (noise + np.finfo(np.float64).tiny)).min(axis=1)
-    return ~((clearance > queries) & np.isfinite(decisions).all(axis=1))
+        squares[outputs] += ((expansion.coefficients[:, span] * magnitudes[span]) ** 2).sum(axis=1)
+    return roundoff * (np.sqrt(squares) + np.abs(expansion.intercepts))
+
+
+def needs_float64(decisions: Floats, scale: Floats, magnitudes: Floats, accuracy: Accuracy) -> Mask:
+    """Which rows of these float32 decisions may fall short of the accuracy."""
+    if accuracy.signs_only:
+        suffices = (abs(decisions) * (1 / (NOISE * scale + 1e-300)) > magnitudes[:, None]).all(1)
+    else:
+        suffices = magnitudes * scale.max() < accuracy.slack
+    return ~(suffices & (magnitudes < LARGEST_IN_FLOAT32**0.5))

@@ -16,6 +16,15 @@ class Resources:
     shrinking: bool = True
 
 
+class Accuracy(NamedTuple):
+    """What a caller needs of decision values. The default is all that float64 gives."""
+
+    #: Rounding errors of about this size do no harm.
+    slack: float = 0.0
+    #: Only the signs matter, and they must be those of float64.
+    signs_only: bool = False
+
+
 class Measures(NamedTuple):
     """Where each problem of a batch stands."""
 
@@ -45,8 +54,8 @@ class State(Protocol):
     def select(self, targets: Floats) -> Measures:
         """Measure every problem, and pick a block of variables in each that is above its target."""
 
-    def solve(self, allowance: Indices) -> None:
-        """Improve each block by SMO, in no more pair updates than its problem is allowed."""
+    def solve(self, max_steps: int) -> None:
+        """Improve each block by SMO, stopping where its problem reaches `max_steps` pair updates."""
 
     def update(self) -> None:
         """Bring g up to date with the variables that moved."""
@@ -72,8 +81,5 @@ class Engine(Protocol):
     ) -> list[Solution]:
         """Load the problems, in batches that suit the hardware, and hand each batch to `solve`."""
 
-    def decide(self, X: Data, expansion: Expansion, signs_only: bool = False) -> Floats:
-        """Return decision values for X, with this engine's rows as the support vectors.
-
-        They are accurate to float64. With `signs_only`, only their signs are.
-        """
+    def decide(self, X: Data, expansion: Expansion, accuracy: Accuracy) -> Floats:
+        """Return decision values for X, with this engine's rows as the support vectors."""

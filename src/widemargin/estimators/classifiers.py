@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from widemargin.arrays import Floats, Indices
+from widemargin.engines.interface import Accuracy
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.inputs import read_labels, weigh_classes
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
@@ -33,7 +34,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         a column for each class ("ovr"), or for each pair ("ovo"), positive for its first class.
         """
         parts = []
-        for decisions in self._decisions(X):
+        for decisions in self._decisions(X, Accuracy()):
             if len(self.classes_) == 2:
                 decisions = decisions[:, 0]
             elif self.decision_function_shape == "ovr":
@@ -46,7 +47,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         codes = []
-        for decisions in self._decisions(X, signs_only=not self.break_ties):
+        for decisions in self._decisions(X, Accuracy(signs_only=not self.break_ties)):
             if len(self.classes_) == 2:
                 codes.append((decisions[:, 0] >= 0).astype(np.intp))
             elif self.break_ties:

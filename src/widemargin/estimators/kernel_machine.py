@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from widemargin import kernels
 from widemargin.arrays import Data, Floats, Indices, as_dense, count_rows, split_range, take_rows
 from widemargin.engines.cpu import CpuEngine
-from widemargin.engines.interface import Engine, Resources
+from widemargin.engines.interface import Accuracy, Engine, Resources
 from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
 from widemargin.estimators.inputs import MATRIX, as_sparse, canonical, read_weights
 from widemargin.estimators.merging import MergedRows
@@ -206,7 +206,7 @@ class KernelMachine(BaseEstimator, ABC):
             raise ValueError(f"The internal representation of {type(self).__name__} was altered.")
         return Expansion(coefficients, offsets, outputs, self.intercept_)
 
-    def _decisions(self, X: Any, signs_only: bool = False) -> Iterator[Floats]:
+    def _decisions(self, X: Any, accuracy: Accuracy) -> Iterator[Floats]:
         """Yield the decision values of successive rows, with a column for each problem."""
         check_is_fitted(self)
         if isinstance(self.kernel_, kernels.Function):
@@ -219,13 +219,13 @@ class KernelMachine(BaseEstimator, ABC):
                 yield np.tile(self.intercept_, (rows.stop - rows.start, 1))
                 continue
             part = X if rows == slice(0, n) else take_rows(X, np.arange(rows.start, rows.stop))
-            decisions = engine.decide(part, expansion, signs_only)
+            decisions = engine.decide(part, expansion, accuracy)
             if not np.isfinite(decisions).all():
                 raise ValueError("X has values so large that the kernel overflows float64's range.")
             yield decisions
 
-    def _decision_values(self, X: Any) -> Floats:
-        return np.concatenate([decisions[:, 0] for decisions in self._decisions(X)])
+    def _decision_values(self, X: Any, accuracy: Accuracy) -> Floats:
+        return np.concatenate([decisions[:, 0] for decisions in self._decisions(X, accuracy)])
 
     @property
     def coef_(self) -> Data:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 
 from widemargin.arrays import Floats
+from widemargin.engines.interface import Accuracy
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
 from widemargin.estimators.parameters import keep_parameters
@@ -63,7 +64,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
 
     def decision_function(self, X: Any) -> Floats:
         """Return each row's decision value: negative outside the region."""
-        return self._decision_values(X)
+        return self._decision_values(X, Accuracy())
 
     def score_samples(self, X: Any) -> Floats:
         """Return each row's weighted similarity to the support vectors."""
@@ -71,8 +72,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
 
     def predict(self, X: Any) -> NDArray[np.intp]:
         """Return 1 for a row inside the region or on its boundary, and -1 for one outside."""
-        parts = [decisions[:, 0] for decisions in self._decisions(X, signs_only=True)]
-        return np.where(np.concatenate(parts) >= 0, 1, -1)
+        return np.where(self._decision_values(X, Accuracy(signs_only=True)) >= 0, 1, -1)
 
     def _read_targets(self, y: None, weights: Floats) -> tuple[Floats, Floats]:
         return np.zeros(len(weights)), weights

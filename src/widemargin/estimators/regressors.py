@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from widemargin.arrays import Floats, Indices
+from widemargin.engines.interface import Accuracy
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.inputs import locate_targets, read_targets
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
@@ -25,8 +27,13 @@ class KernelRegressor(RegressorMixin, KernelMachine):
         """The problem, for centred targets whose standard deviation is `spread`."""
 
     def predict(self, X: Any) -> Floats:
-        """Return the predicted target of each row, accurate to float64."""
-        return self._decision_values(X)
+        """Return the predicted target of each row.
+
+        A large batch uses float32 for the rows whose rounding error is expected to be under half
+        of `tol` × the target's standard deviation, and float64 for the others.
+        """
+        check_is_fitted(self)
+        return self._decision_values(X, Accuracy(slack=self.tol * self.target_std_))
 
     @property
     def _cost(self) -> float:
@@ -38,6 +45,7 @@ class KernelRegressor(RegressorMixin, KernelMachine):
     def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
         centre, spread = locate_targets(sample.targets, sample.weights)
         targets = sample.targets - centre
+        self.target_std_ = float(spread)
         [solution] = solver(
             [self._formulate(sample.rows, targets, self.C * sample.weights, spread)]
         )

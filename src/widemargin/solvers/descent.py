@@ -24,7 +24,7 @@ class Descent:
         #: Pair updates so far, and why each problem had to stop, if it did.
         self.steps = np.zeros(count, np.int64)
         self.stopped: dict[int, Reason] = {}
-        self._max_iter = limits.max_iter if limits.max_iter >= 0 else np.iinfo(np.int64).max
+        self._max_iter = int(limits.max_iter) if limits.max_iter >= 0 else np.iinfo(np.int64).max
         self._units = batch.units * (batch.form != Form.FREE_MARGIN)
         self._steps_at_last_solve = np.zeros(count, np.int64)
         self._rounds, self._progress = 0, 0.0
@@ -55,7 +55,7 @@ class Descent:
                 floors[list(ending)] = np.inf
                 continue
 
-            state.solve(self._max_iter - self.steps)
+            state.solve(self._max_iter)
             state.update()
             self._rounds += 1
             self._solve_free_variables(measures, is_open)

@@ -14,7 +14,7 @@ from widemargin.solvers.limits import Limits, Reason
 
 EXACT = float(np.finfo(np.float64).eps)
 #: The descent aims this far inside `tol`, which leaves room for the noise that the proof finds.
-AIM = 0.8
+AIM = 0.9
 #: The violation that an exact finish aims for.
 LAST_DIGITS = 1e-11
 #: The gap must pass with this much to spare, so that it passes however a reader rounds.

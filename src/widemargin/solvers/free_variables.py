@@ -5,21 +5,21 @@ from scipy.linalg import lapack
 
 from widemargin.arrays import Floats, Indices, Mask
 from widemargin.problem import Subproblem
-import os
 
 #: Added to the diagonal, as a share of it. Along a flat direction the step is then long but finite.
-RIDGE = float(os.environ.get("RIDGE", 1e-9))
+RIDGE = 1e-9
 #: More free variables than this would keep Ctrl-C waiting.
 MOST_VARIABLES = 2048
 #: Fewer pair updates than this never pay for a factorisation.
 FEWEST_STEPS = 2000
-NEW = float(os.environ.get("NEW", 1))
 
 
 def is_worthwhile(free: Indices, steps: Indices) -> Mask:
     """Whether `steps` of SMO have already cost about as much as `minimise_free` would."""
-    smo = steps * (np.maximum(3 * free, 256) + 400.0)
-    return (smo > NEW * ((free / 6 + 200) * free**2 + 1e7)) & (free > 2) & (free <= MOST_VARIABLES)
+    # Both in nanoseconds, as measured: only their ratio matters.
+    smo = steps * (np.maximum(free, 100) + 100.0)
+    algebra = (free / 30 + 100) * free**2 + 2e6
+    return (smo > algebra) & (free > 2) & (free <= MOST_VARIABLES)
 
 
 def minimise_free(problem: Subproblem) -> Floats:

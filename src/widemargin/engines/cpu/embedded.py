@@ -12,9 +12,17 @@ from widemargin.arrays import Data, Floats, Indices, Ragged, as_dense, read_only
 from widemargin.compiling import compiled
 from widemargin.engines.cpu.lanes import MOST_LANES, aligned
 from widemargin.engines.cpu.links import link_in_place
-from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, Rows, add_products, fill_tile
+from widemargin.engines.cpu.panels import (
+    RESERVED_LINES,
+    Panels,
+    Rows,
+    add_outputs,
+    add_products,
+    fill_tile,
+)
 from widemargin.engines.cpu.tiles import Tiles
 from widemargin.engines.embedding import Embedding, suits_float32
+from widemargin.problem import Expansion
 from widemargin.threads import Workers
 
 #: What the link function costs, in multiply-adds.
@@ -159,6 +167,32 @@ class CompressedTiles(EmbeddedTiles):
             add_products(queries.rows, targets, begin, end, panels, movers, coefficients, out)
 
         self.share_range(add, targets, movers, workers)
+
+    def add_expansion(
+        self, queries: Self, expansion: Expansion, sums: Floats, workers: Workers
+    ) -> None:
+        rows, vectors = (Ragged.single(np.arange(len(t.squares))) for t in (queries, self))
+        if len(sums) == 1:
+            return self.add_products(
+                queries, rows, vectors, expansion.coefficients[0], sums[0], workers
+            )
+        # Most of a support vector's coefficients are zero, so only the others are listed.
+        vector, rival = np.nonzero(expansion.coefficients.T)
+        run = np.searchsorted(expansion.offsets, vector, side="right") - 1
+        outputs = Ragged(
+            expansion.outputs[run, rival], np.searchsorted(vector, np.arange(len(self.squares) + 1))
+        )
+        weights = expansion.coefficients[rival, vector]
+        scale = np.abs(weights).max()  # Coefficients can be past float32's range.
+        weights = (weights / scale).astype(self.dtype)
+
+        def add(begin: int, end: int) -> None:
+            panels, room = queries.source(MOST_LANES), aligned(len(sums) * MOST_LANES, self.dtype)
+            add_outputs(
+                self.rows, outputs, weights, scale, panels, rows.items[begin:end], room, sums
+            )
+
+        self.share_range(add, rows, vectors, workers)
 
 
 Compressed = tuple[Indices, NDArray[np.uint32], Floats, Floats]

@@ -1,27 +1,23 @@
 """Choose the tiles for the data, and spread problems and predictions over the threads."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from widemargin.arrays import Data, Floats, Ragged, count_rows, read_only, split_range, take_rows
+from widemargin.arrays import Data, Floats, count_rows, read_only, take_rows
 from widemargin.engines.cpu.embedded import NARROW, CompressedTiles, DenseTiles
 from widemargin.engines.cpu.state import CpuState
-from widemargin.engines.cpu.tiles import TILE_MOVERS, CalledTiles, GramTiles, Tiles, row_chunks
-from widemargin.engines.embedding import Embedding, check_range, doubtful_signs
-from widemargin.engines.interface import Resources, State
+from widemargin.engines.cpu.tiles import CalledTiles, GramTiles, Tiles
+from widemargin.engines.embedding import Embedding, check_range, needs_float64, rounding_scale
+from widemargin.engines.interface import Accuracy, Resources, State
 from widemargin.kernels import Function, Kernel, Precomputed
 from widemargin.problem import SMALL, Batch, DualProblem, Expansion, Solution
 from widemargin.threads import Workers, single_threaded_blas
-import os
-
-T = lambda n, d: float(os.environ.get(n, d))
 
 #: Compressed rows beat BLAS up to this many non-zeros a row, or this share of the columns.
-FEW_NONZEROS, FEW_NONZEROS_SHARE = T("FEW", 64), 0.25
+FEW_NONZEROS, FEW_NONZEROS_SHARE = 64, 0.25
 #: Small problems are loaded together, which spares each a Python loop of its own. A batch holds
 #: an eighth of all the variables, within these numbers.
 BATCH_VARIABLES = 4096, 65536
@@ -57,19 +53,20 @@ class CpuEngine:
         found = {n: one for batch in zip(batches, solved, strict=True) for n, one in zip(*batch)}
         return [found[number] for number in range(len(problems))]
 
-    def decide(self, X: Data, expansion: Expansion, signs_only: bool = False) -> Floats:
-        with single_threaded_blas:
-            width = X.shape[1] if hasattr(X, "shape") and X.ndim > 1 else 1
+    def decide(self, X: Data, expansion: Expansion, accuracy: Accuracy) -> Floats:
+        with single_threaded_blas, np.errstate(over="ignore", invalid="ignore"):
+            width = X.shape[1] if getattr(X, "ndim", 1) > 1 else 1
             if count_rows(X) * count_rows(self._X) * width < TINY_PREDICTION:
                 return self._expand(self._tiles(is_small=True), X, expansion)[0]
-            if not signs_only or self._fast is self._exact:
+            if accuracy == Accuracy() or self._fast is self._exact:
                 return self._expand(self._exact, X, expansion)[0]
-            with np.errstate(over="ignore", invalid="ignore"):
-                decisions, queries = self._expand(self._fast, X, expansion)
-                sizes = queries.magnitudes, self._fast.magnitudes, self._fast.roundoff
-                unsure = np.flatnonzero(doubtful_signs(decisions, expansion, *sizes))
-            if len(unsure):
-                decisions[unsure] = self._expand(self._exact, take_rows(X, unsure), expansion)[0]
+            scale = rounding_scale(expansion, self._fast.magnitudes, self._fast.roundoff)
+            if not accuracy.signs_only and scale.max() > accuracy.slack:
+                return self._expand(self._exact, X, expansion)[0]
+            decisions, queries = self._expand(self._fast, X, expansion)
+            again = np.flatnonzero(needs_float64(decisions, scale, queries.magnitudes, accuracy))
+            if len(again):
+                decisions[again] = self._expand(self._exact, take_rows(X, again), expansion)[0]
             return decisions
 
     @cached_property
@@ -101,20 +98,9 @@ class CpuEngine:
         return CalledTiles(self._kernel, X) if embedding.loses_distances(tiles.squares) else tiles
 
     def _expand(self, vectors: Tiles, X: Data, expansion: Expansion) -> tuple[Floats, Tiles]:
-        queries, rows = vectors.like(X, self._workers), np.arange(count_rows(X))
-        coefficients, offsets = expansion.coefficients, expansion.offsets
-        sums = np.repeat(expansion.intercepts[:, None], len(rows), axis=1)
-        if len(sums) == 1:
-            lists = Ragged.single(rows), Ragged.single(np.arange(offsets[-1]))
-            vectors.add_products(queries, *lists, coefficients[0], sums[0], self._workers)
-            return sums.T, queries
-
-        runs = [np.arange(begin, end) for begin, end in itertools.pairwise(offsets)]
-        terms = [
-            (run, coefficients[:, run], outputs)
-            for run, outputs in zip(runs, expansion.outputs, strict=True)
-        ]
-        vectors.add_terms(queries, rows, terms, sums, self._workers)
+        queries = vectors.like(X, self._workers)
+        sums = np.repeat(expansion.intercepts[:, None], count_rows(X), axis=1)
+        vectors.add_expansion(queries, expansion, sums, self._workers)
         return sums.T, queries
 
 
@@ -122,7 +108,7 @@ def _gather(problems: Sequence[DualProblem], together: bool) -> list[list[int]]:
     """Number the problems of each batch, the largest first so that the threads end together."""
     sizes = [len(problem.rows) for problem in problems]
     fewest, most = BATCH_VARIABLES
-    capacity = min(max(sum(sizes) / T("TEAMS", 8), fewest), most) if together else 0
+    capacity = min(max(sum(sizes) / 8, fewest), most) if together else 0
     batches: list[list[int]] = []
     held = np.inf
     for number in sorted(range(len(sizes)), key=lambda number: -sizes[number]):

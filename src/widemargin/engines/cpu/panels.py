@@ -128,3 +128,35 @@ def add_products(
                         effect = scale * total(entries(rows, row, panels, 0) * load(weights, 0))
                     out[t] += effect
                 unpack(panels, chosen)
+
+
+@compiled
+def add_outputs(
+    rows: Rows,
+    outputs: Ragged,
+    weights: NDArray[Any],
+    scale: float,
+    panels: Panels,
+    packed: Indices,
+    room: NDArray[Any],
+    sums: Floats,
+) -> None:
+    """sums[output, packed] += scale × weight × K(row, packed), for each row's weighted outputs.
+
+    `packed` is a run of consecutive rows.
+    """
+    lanes = width(room)
+    for first in range(0, len(packed), lanes):
+        chosen = packed[first : first + lanes]
+        pack(panels, chosen)
+        for at in range(len(sums) * lanes):
+            room[Unsigned(at)] = 0
+        for row in range(len(rows.shifts)):
+            values = entries(rows, row, panels, 0)
+            for term in range(Unsigned(outputs.offsets[row]), Unsigned(outputs.offsets[row + 1])):
+                at = outputs.items[term] * lanes
+                store(room, at, load(room, at) + values * weights[term])
+        unpack(panels, chosen)
+        for output in range(len(sums)):
+            for lane in range(len(chosen)):
+                sums[output, chosen[0] + lane] += scale * room[Unsigned(output * lanes + lane)]

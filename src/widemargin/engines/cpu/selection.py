@@ -1,52 +1,38 @@
-"""Measure the KKT violation and choose the next block, in one pass and with no sort.
+"""Measure the KKT violation and choose the next block, in O(n) and with no sort.
 
-The variables are dealt round into lanes. Each lane offers its lowest gradient that can rise and its
-highest that can fall, so the worst pair of all is among the offers.
+A block holds the last one's free variables, so that it does not zigzag, and the worst pair. For
+the rest, the variables are dealt round into lanes, and each lane offers one to rise and one to fall.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.arrays import Floats, Indices, Mask, Ragged
+from widemargin.arrays import Floats, Indices, Mask
 from widemargin.compiling import compiled, inlined, inner
+from widemargin.engines.cpu.blocks import (
+    FALLS,
+    FREE,
+    NOBODY,
+    RISES,
+    SECOND_GROUP,
+    TAKEN,
+    Blocks,
+    Tactics,
+    Variables,
+    centre_of,
+)
 from widemargin.engines.cpu.lanes import MOST_LANES
 from widemargin.engines.interface import Measures
 
-#: The bits of a variable's status.
-RISES, FALLS, SECOND_GROUP, TAKEN = 1, 2, 4, 8
-FREE = RISES | FALLS
-#: Fills a group's part of a block up to whole lanes.
-NOBODY = -1
-#: A block is a sixteenth of its problem within these sizes, and more if it needs room for the free
-#: variables: one that cannot hold them zigzags.
-USUAL_SIZES = 256, 1024
-#: A key is a gradient's bits with these lowest ones given over to the number of its deal.
+#: A block is this share of its problem, up to this size; or this many times its free variables.
+USUAL_SHARE, USUAL_SIZE, ROOM_FOR_FREE = 1 / 24, 1024, 2.5
+#: When sampling, every violator beyond this share of the worst has an equal chance.
+CLEAR_VIOLATION = 0.1
+#: A key is a violation's bits with these lowest ones given over to the number of its deal.
 DEAL_BITS = (1 << 24) - 1
 NO_OFFER = -(1 << 63)
-
-
-class Variables(NamedTuple):
-    rows: Ragged
-    lower: Floats
-    upper: Floats
-    beta: Floats
-    gradient: Floats
-    status: NDArray[np.uint8]
-
-
-class Blocks(NamedTuple):
-    #: Problem k's block is members[k, : ends[k, 1]], and its second group starts at ends[k, 0].
-    members: Indices
-    ends: Indices
-
-
-@inlined
-def centre_of(low: float, high: float) -> float:
-    if low == np.inf:
-        return high if high > -np.inf else 0.0
-    return (low + high) / 2 if high > -np.inf else low
+#: Added to a gradient, the second puts it out of the running with no branch to mispredict.
+BARRIER = np.array([0, np.inf])
 
 
 @compiled
@@ -56,58 +42,59 @@ def select_blocks(
     measures: Measures,
     targets: Floats,
     n_groups: int,
-    largest: int,
+    tactics: Tactics,
 ) -> None:
-    gradient, status = variables.gradient, variables.status
-    offers = np.empty(largest, np.int64)
-    previous = np.empty(blocks.members.shape[1], np.int64)
+    gradient, status, offsets = variables.gradient, variables.status, variables.rows.offsets
+    previous, offers = (
+        np.empty(blocks.members.shape[1], np.int64),
+        np.empty(tactics.largest_block, np.int64),
+    )
     for k in range(len(targets)):
         if measures.violation[k] <= targets[k]:
             continue
-        first, last = variables.rows.offsets[k], variables.rows.offsets[k + 1]
-        members, n_previous = blocks.members[k], 0
+        first, last, members = offsets[k], offsets[k + 1], blocks.members[k]
+        n_previous = n_free = 0
         for position in range(blocks.ends[k, 1] - 1, -1, -1):  # The newest come first.
-            if members[position] != NOBODY and status[members[position]] & FREE == FREE:
-                previous[n_previous] = members[position]
-                n_previous += 1
-        usual = min(max((last - first) // 16, USUAL_SIZES[0]), USUAL_SIZES[1])
-        share = min(max(usual, 3 * n_previous), largest) // n_groups
+            previous[n_previous] = v = members[position]
+            n_previous += v != NOBODY and status[v] & FREE == FREE
+        for v in range(np.uint64(first), np.uint64(last)):
+            n_free += status[v] & FREE == FREE
+        usual = max(min(USUAL_SHARE * (last - first), USUAL_SIZE), tactics.smallest_block)
+        capacity = min(int(max(usual, ROOM_FOR_FREE * n_previous)), tactics.largest_block)
         size, violation = 0, 0.0
         for group in range(n_groups):
-            begin, in_group = size, group * SECOND_GROUP
-            low, high = np.inf, -np.inf
-            if last - first <= share * n_groups:
+            begin, flag, room = size, group * SECOND_GROUP, capacity // n_groups
+            low, high, lowest, highest = _extremes(gradient, status, first, last, flag)
+            if last - first <= capacity:
                 for v in range(first, last):
                     members[size] = v
-                    size += status[v] & SECOND_GROUP == in_group
-                n_offers = 0
+                    size += status[v] & SECOND_GROUP == flag
             else:
-                for position in range(n_previous):
-                    v = previous[position]
-                    if status[v] & SECOND_GROUP == in_group and size - begin < share // 2:
-                        members[size] = v
-                        status[v] |= TAKEN
-                        size += 1
-                n_offers = (share - (size - begin)) // 2 * 2
-                centre = centre_of(measures.low[k, group], measures.high[k, group])
-                _deal(gradient, status, first, last, in_group, centre, offers, n_offers // 2)
-            for position in range(size - begin + n_offers):
-                v = (
-                    offers[position]
-                    if position < n_offers
-                    else members[begin + position - n_offers]
+                level = 0.0
+                for v in previous[:n_previous]:
+                    if status[v] & SECOND_GROUP == flag and size - begin < room // 2:
+                        size, level = _take(v, status, members, size), level + gradient[v]
+                level = level / (size - begin) if size > begin else centre_of(low, high)
+                size = _take(lowest, status, members, _take(highest, status, members, size))
+                lanes = (room - (size - begin)) // 2
+                cap = (high - low) * (1 if n_free > tactics.greedy_above else CLEAR_VIOLATION / 2)
+                _deal(
+                    gradient,
+                    status,
+                    first,
+                    last,
+                    flag,
+                    level,
+                    cap,
+                    measures.steps[k],
+                    offers,
+                    lanes,
                 )
-                if v != NOBODY:
-                    low = min(low, gradient[v] if status[v] & RISES else np.inf)
-                    high = max(high, gradient[v] if status[v] & FALLS else -np.inf)
-            for position in range(n_offers):
-                v = offers[position]
-                if v == NOBODY or status[v] & TAKEN:
-                    continue
-                if gradient[v] < high if position < n_offers // 2 else gradient[v] > low:
-                    members[size] = v
-                    status[v] |= TAKEN
-                    size += 1
+                for position in range(2 * lanes):
+                    v = offers[position]
+                    sign, far = (1, high) if position < lanes else (-1, low)
+                    if sign * (gradient[v] - level) < sign * tactics.reach * (far - level):
+                        size = _take(v, status, members, size)
             for position in range(begin, size):
                 status[members[position]] &= TAKEN - 1
             while size % MOST_LANES:
@@ -116,10 +103,30 @@ def select_blocks(
             blocks.ends[k, group] = blocks.ends[k, 1] = size
             measures.low[k, group], measures.high[k, group] = low, high
             violation = max(violation, high - low)
-        free = 0
-        for v in range(np.uint64(first), np.uint64(last)):
-            free += status[v] & FREE == FREE
-        measures.violation[k], measures.free[k] = violation, free
+        measures.violation[k], measures.free[k] = violation, n_free
+
+
+@inlined
+def _take(v: int, status: NDArray[np.uint8], members: Indices, size: int) -> int:
+    is_new = v != NOBODY and not status[v] & TAKEN
+    if is_new:
+        members[size] = v
+        status[v] |= TAKEN
+    return size + is_new
+
+
+@inner
+def _extremes(
+    gradient: Floats, status: NDArray[np.uint8], first: int, last: int, flag: int
+) -> tuple[float, float, int, int]:
+    """A group's lowest gradient that can rise and highest that can fall, and whose they are."""
+    low, high, lowest, highest = np.inf, -np.inf, NOBODY, NOBODY
+    for v in range(np.uint64(first), np.uint64(last)):
+        if gradient[v] + BARRIER[np.uint8(status[v] & ~FALLS != flag | RISES)] < low:
+            low, lowest = gradient[v], np.int64(v)
+        if gradient[v] - BARRIER[np.uint8(status[v] & ~RISES != flag | FALLS)] > high:
+            high, highest = gradient[v], np.int64(v)
+    return low, high, lowest, highest
 
 
 @inner
@@ -128,28 +135,43 @@ def _deal(
     status: NDArray[np.uint8],
     first: int,
     last: int,
-    in_group: int,
-    centre: float,
+    flag: int,
+    level: float,
+    cap: float,
+    seed: int,
     offers: Indices,
     lanes: int,
 ) -> None:
-    """Put each lane's best riser in offers[lane] and its best faller in offers[lanes + lane]."""
+    """Put each lane's best riser in offers[lane] and its best faller in offers[lanes + lane].
+
+    Violations count up to `cap`, and ties go by a shuffle of the deals that differs in each lane.
+    """
     for position in range(2 * lanes):
         offers[position] = NO_OFFER
     for deal in range((last - first + lanes - 1) // lanes):
         start = first + deal * lanes
         for lane in range(min(lanes, last - start)):
             v, up, down = np.uint64(start + lane), np.uint64(lane), np.uint64(lanes + lane)
-            # Integers that order as the floats do, because their maximum vectorises.
-            bits = np.float64(gradient[v] - centre).view(np.int64)
-            order = bits ^ (bits >> 63 & ~NO_OFFER)
-            rises = status[v] & ~FALLS == in_group | RISES
-            falls = status[v] & ~RISES == in_group | FALLS
-            offers[up] = max(offers[up], ~order & ~DEAL_BITS | deal if rises else NO_OFFER)
-            offers[down] = max(offers[down], order & ~DEAL_BITS | deal if falls else NO_OFFER)
+            tag, excess = deal ^ _shuffle(lane + seed), gradient[v] - level
+            rises, falls = status[v] & ~FALLS == flag | RISES, status[v] & ~RISES == flag | FALLS
+            offers[up] = max(offers[up], _key(min(-excess, cap)) | tag if rises else NO_OFFER)
+            offers[down] = max(offers[down], _key(min(excess, cap)) | tag if falls else NO_OFFER)
     for position in range(2 * lanes):
         key, lane = offers[position], position - lanes * (position >= lanes)
-        offers[position] = NOBODY if key == NO_OFFER else first + (key & DEAL_BITS) * lanes + lane
+        deal = key & DEAL_BITS ^ _shuffle(lane + seed)
+        offers[position] = NOBODY if key == NO_OFFER else first + deal * lanes + lane
+
+
+@inlined
+def _key(value: float) -> int:
+    """An integer that orders as the float does, because the maximum of integers vectorises."""
+    bits = np.float64(value).view(np.int64)
+    return (bits ^ (bits >> 63 & ~NO_OFFER)) & ~DEAL_BITS
+
+
+@inlined
+def _shuffle(number: int) -> int:
+    return number * 2654435761 >> 13 & DEAL_BITS  # Knuth's multiplicative hash.
 
 
 def in_play(variables: Variables, measures: Measures) -> Mask:

@@ -8,47 +8,65 @@ for the few digits that one block gains.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import overload
 from numpy.typing import NDArray
 
-from widemargin.arrays import Floats, Indices, Ragged
-from widemargin.compiling import OPTIONS, compiled, inner
-from widemargin.engines.cpu.lanes import store, width
-from widemargin.engines.cpu.panels import Panels, Unsigned, entries, pack, unpack
-from widemargin.engines.cpu.selection import (
+from widemargin.arrays import Floats, Indices
+from widemargin.compiling import compiled, inlined
+from widemargin.engines.cpu.blocks import (
     FALLS,
     NOBODY,
     RISES,
     SECOND_GROUP,
     Blocks,
+    Moves,
+    Tactics,
     Variables,
     centre_of,
 )
+from widemargin.engines.cpu.lanes import MOST_LANES, aligned
+from widemargin.engines.cpu.panels import Unsigned
+from widemargin.engines.cpu.sources import Source, close_source, make_row, open_source
 from widemargin.engines.interface import Measures
 
 F32, I32 = np.float32, np.int32
-#: A block is solved to this share of its violation, since the rest of the problem will disturb
-#: it; or much further, if it is the whole problem.
-PART_REDUCTION, WHOLE_REDUCTION = 0.1, 1e-4
+#: A block is solved to a share of its violation, since the rest of the problem will disturb it:
+#: the first for a sample, the second for the worst violators. None goes past the third.
+LOOSELY, GREEDILY, FULLY = 0.3, 0.1, 1e-4
+#: With no more movers than this the update costs a panel or two whatever they do, so it pays to
+#: solve fully, until that has cost half a panel.
+FEW_MOVERS = 2 * MOST_LANES
 #: Bounds the time of a round.
 STEPS_A_VARIABLE = 20
 #: A key is a float's bits with these lowest ones given over to a position, so that one integer
 #: maximum, which vectorises, finds both. It limits a block to 4096 variables.
 POSITION_BITS = 4095
-LOWEST_KEY = -(1 << 31)
+#: Gradients are clipped here, far from any that could move.
+FAR = 1e12
 #: A step that ends within rounding of a bound ends on it.
 SNAP = 1e-13
 
-#: Where kernel values come from: rows to pack, or a matrix that holds them.
-Source = Panels | NDArray[Any]
 
+class Block(NamedTuple):
+    """Room for one block. `up` and `down` are 0 where a variable can go that way, else infinite."""
 
-class Moves(NamedTuple):
-    """Room for the variables that moved in a round, problem by problem, and by how much."""
+    rows: Indices
+    G: NDArray[F32]
+    up: NDArray[F32]
+    down: NDArray[F32]
+    #: K(x, x), as a share of the block's largest.
+    own: NDArray[Any]
+    #: The rows of kernel values that have been made, and where each variable's starts, or -1.
+    matrix: NDArray[Any]
+    made_at: Indices
+    #: β as the round began.
+    before: Floats
 
-    variables: Ragged
-    changes: Floats
+    @classmethod
+    def with_room(cls, size: int, dtype: type[np.floating]) -> "Block":
+        G, up, down = (aligned(size, F32) for _ in range(3))
+        rows, made_at = np.empty((2, size), np.int64)
+        own, matrix = aligned(size, dtype), aligned(size * size, dtype)
+        return cls(rows, G, up, down, own, matrix, made_at, np.empty(size))
 
 
 @compiled
@@ -60,81 +78,80 @@ def solve_blocks(
     blocks: Blocks,
     measures: Measures,
     targets: Floats,
-    allowance: Indices,
-    matrix: NDArray[Any],
+    max_steps: int,
+    tactics: Tactics,
+    block: Block,
     moves: Moves,
 ) -> None:
-    """Improve β in place. `matrix` is room for the largest block's kernel values."""
-    _, lower, upper, beta, gradient, status = variables
-    most, real = blocks.members.shape[1], matrix.dtype.type
-    rows, made_at = np.empty(most, np.int64), np.empty(most, np.int64)
-    before, own = np.empty(most, np.float64), np.empty(most, matrix.dtype)
-    # `up` and `down` are 0 for a variable that can move that way, and infinite otherwise.
-    G, up, down = np.empty(most, F32), np.empty(most, F32), np.empty(most, F32)
+    """Improve β in place, and list what moved."""
+    (all_rows, offsets), lower, upper, beta, gradient, status = variables
+    rows, G, up, down, own, matrix, made_at, before = block
     n_moved = 0
     for k in range(len(targets)):
-        moves.variables.offsets[k + 1] = n_moved
-        violation = measures.violation[k]
-        if violation <= targets[k]:
-            continue
-        members, split, size = blocks.members[k], blocks.ends[k, 0], blocks.ends[k, 1]
-        scale, n_members = 1e-20, 0
-        for t in range(size):
-            v, group = members[t], np.int64(t >= split)
-            movable = 0 if v == NOBODY else status[v]
-            n_members += v != NOBODY
-            v = max(v, variables.rows.offsets[k])
-            rows[t], made_at[t], before[t] = variables.rows.items[v], -1, beta[v]
-            centre = centre_of(measures.low[k, group], measures.high[k, group])
-            G[t] = min(max((gradient[v] - centre) / violation, -1e30), 1e30)
-            up[t], down[t] = 0 if movable & RISES else np.inf, 0 if movable & FALLS else np.inf
-            own[t], matrix[t] = diagonal[rows[t]], 0
-            scale = max(scale, abs(diagonal[rows[t]]))
-        whole = n_members == variables.rows.offsets[k + 1] - variables.rows.offsets[k]
-        stop = max(WHOLE_REDUCTION if whole else PART_REDUCTION, targets[k] / violation / 2)
-        stride = _open(source, rows[:size])
+        violation, members, n_variables = (
+            measures.violation[k],
+            blocks.members[k],
+            offsets[k + 1] - offsets[k],
+        )
+        split, size = blocks.ends[k, 0], blocks.ends[k, 1] if violation > targets[k] else 0
 
-        made, row_i, row_j, step = 0, 0, 0, 0.0
-        centre_first = centre_second = F32(0)
-        for _ in range(min(allowance[k], STEPS_A_VARIABLE * size)):
-            pull = real(step / violation)
-            i, high = _sweep(G, up, down, 0, split, matrix, row_i, row_j, pull, centre_first)
-            worst, begin, end = high - (G[i] + up[i]), 0, split
-            centre_first = high - worst / F32(2) if worst > 0 else F32(0)
-            if split < size:
-                t, high = _sweep(
-                    G, up, down, split, size, matrix, row_i, row_j, pull, centre_second
-                )
-                other = high - (G[t] + up[t])
-                centre_second = high - other / F32(2) if other > 0 else F32(0)
-                if other > worst:
-                    i, worst, begin, end = t, other, split, size
-            if not worst > stop:
-                break
-            if made_at[i] < 0:
-                made_at[i], made = made, made + size
-                _make_row(source, rows, size, stride, i, matrix, made_at[i])
-            j = _partner(G, down, own, begin, end, matrix, made_at[i], i, real(roundoff * scale))
-            if down[j] or not G[j] > G[i]:
-                break
-            if made_at[j] < 0:
-                made_at[j], made = made, made + size
-                _make_row(source, rows, size, stride, j, matrix, made_at[j])
+        # Gather. Each group's search for its best riser starts from one that it knows.
+        scale, n_members, riser, other_riser = 1e-30, 0, 0, split
+        for t in range(size):
+            v, group = max(members[t], offsets[k]), np.int64(t >= split)
+            movable = 0 if members[t] == NOBODY else status[v]
+            rows[t], made_at[t], before[t], matrix[t] = all_rows[v], -1, beta[v], 0
+            centre = centre_of(measures.low[k, group], measures.high[k, group])
+            G[t] = min(max((gradient[v] - centre) / violation, -FAR), FAR)
+            up[t], down[t] = 0 if movable & RISES else np.inf, 0 if movable & FALLS else np.inf
+            scale, n_members = max(scale, abs(diagonal[rows[t]])), n_members + (movable > 0)
+            if movable & RISES and gradient[v] == measures.low[k, group]:
+                riser, other_riser = (riser, t) if group else (t, other_riser)
+        for t in range(size):
+            own[t] = diagonal[rows[t]] / scale
+        # Variables outside the block will add to its violation, so a part aims below the target.
+        is_whole = n_members == n_variables
+        finished = max(FULLY, targets[k] / violation * (0.95 if is_whole else 0.5))
+        enough = GREEDILY if measures.free[k] > tactics.greedy_above else LOOSELY
+        enough = finished if is_whole else max(finished, enough)
+
+        stride, begin, end = open_source(source, rows[:size]), 0, split
+        made = row_i = row_j = idle = 0
+        pull = 0.0
+        for taken in range(STEPS_A_VARIABLE * size):
+            if split < size:  # The groups take turns.
+                _sweep(block, begin, end, row_i, row_j, pull, riser)
+                begin, end = (0, split) if begin else (split, size)
+                riser, other_riser = other_riser, riser
+            i = j = riser = _sweep(block, begin, end, row_i, row_j, pull, riser)
+            worst, pull = F32(0), 0.0
+            if not up[i]:
+                made = _ensure_row(source, block, size, stride, i, made)
+                j, worst = _partner(block, begin, end, i, 2 / scale, roundoff)
+            is_cheap = made <= FEW_MOVERS * size and taken * size < MOST_LANES / 2 * n_variables
+            if not (worst > (finished if is_cheap else enough) and G[j] - down[j] > G[i]):
+                idle += 1
+                if idle > (split < size):
+                    break
+                continue
+            made = _ensure_row(source, block, size, stride, j, made)
 
             row_i, row_j, rising, falling = made_at[i], made_at[j], members[i], members[j]
             same = np.float64(matrix[row_i + i]) + matrix[row_j + j]
-            curvature = same - matrix[row_i + j] - matrix[row_j + i]
+            curvature = max(same - matrix[row_i + j] - matrix[row_j + i], roundoff * abs(same))
             room_i, room_j = upper[rising] - beta[rising], beta[falling] - lower[falling]
-            step = (G[j] - G[i]) * violation / max(curvature, roundoff * abs(same))
-            step = min(step, min(room_i, room_j))
+            step = min((G[j] - G[i]) * violation / curvature, min(room_i, room_j))
             reach = step + SNAP * (step + abs(beta[rising]) + abs(beta[falling]))
             beta[rising] = upper[rising] if room_i <= reach else beta[rising] + step
             beta[falling] = lower[falling] if room_j <= reach else beta[falling] - step
             up[i], down[i] = np.inf if room_i <= reach else 0, 0
             up[j], down[j] = 0, np.inf if room_j <= reach else 0
+            pull, riser, idle = step / violation, j, 0
             measures.steps[k] += 1
+            if measures.steps[k] >= max_steps:
+                break
+        close_source(source, rows[:size])
 
-        _close(source, rows[:size])
         for t in range(size):
             v = members[t]
             if v != NOBODY and beta[v] != before[t]:
@@ -145,100 +162,47 @@ def solve_blocks(
         moves.variables.offsets[k + 1] = n_moved
 
 
-@inner
+@inlined
+def _ensure_row(source: Source, block: Block, size: int, stride: int, i: int, made: int) -> int:
+    """Make variable i's row unless it exists. `made` counts the entries so far, before and after."""
+    if block.made_at[i] >= 0:
+        return made
+    block.made_at[i] = made
+    make_row(source, block.rows, size, stride, i, block.matrix, made)
+    return made + size
+
+
+@inlined
 def _sweep(
-    G: NDArray[F32],
-    up: NDArray[F32],
-    down: NDArray[F32],
-    begin: int,
-    end: int,
-    matrix: NDArray[Any],
-    row_i: int,
-    row_j: int,
-    pull: float,
-    centre: F32,
-) -> tuple[int, F32]:
-    """Apply the last step to one group; return its best riser and its highest G that can fall."""
-    rise = fall = I32(LOWEST_KEY)
-    for t in range(Unsigned(begin), Unsigned(end)):
-        change = pull * (matrix[Unsigned(row_i) + t] - matrix[Unsigned(row_j) + t])
-        G[t] = value = F32(change) + (G[t] - centre)
-        bits = F32(value + up[t]).view(I32)
-        order = ~(bits ^ (bits >> 31 & ~LOWEST_KEY))
-        rise = max(rise, I32(order & ~POSITION_BITS | np.int64(t)))
-        bits = F32(value - down[t]).view(I32)
-        fall = max(fall, I32(bits ^ (bits >> 31 & ~LOWEST_KEY)))
-    return rise & POSITION_BITS, I32(fall ^ (fall >> 31 & ~LOWEST_KEY)).view(F32)
-
-
-@inner
-def _partner(
-    G: NDArray[F32],
-    down: NDArray[F32],
-    own: NDArray[Any],
-    begin: int,
-    end: int,
-    matrix: NDArray[Any],
-    row_i: int,
-    i: int,
-    floor: Any,
+    block: Block, begin: int, end: int, row_i: int, row_j: int, pull: float, riser: int
 ) -> int:
-    """The variable whose fall, as i rises, lowers the objective most: gain² / curvature."""
-    best, lowest, own_i = I32(i), G[i], own[i]
+    """Apply the last step to one group, and return its riser with the lowest gradient.
+
+    Keys are depths below a known riser: only floats that are not negative order as integers do.
+    """
+    G, up, matrix = block.G, block.up, block.matrix
+    best, factor = I32(riser), matrix.dtype.type(pull)
+    ceiling = G[riser] + F32(factor * (matrix[row_i + riser] - matrix[row_j + riser]))
     for t in range(Unsigned(begin), Unsigned(end)):
-        gain, shared = G[t] - down[t] - lowest, matrix[Unsigned(row_i) + t]
-        curvature = own_i + own[t] - shared - shared
-        score = gain * abs(gain) * F32(floor / (curvature if curvature > floor else floor))
-        best = max(best, I32(F32(score).view(I32) & ~POSITION_BITS | np.int64(t)))
+        G[t] = value = G[t] + F32(
+            factor * (matrix[Unsigned(row_i) + t] - matrix[Unsigned(row_j) + t])
+        )
+        best = max(best, I32(F32(ceiling - value - up[t]).view(I32) & ~POSITION_BITS | I32(t)))
     return best & POSITION_BITS
 
 
-def _open(source: Source, rows: Indices) -> int:
-    """Get ready to make the block's rows. This and the next two exist in compiled form only."""
-    raise NotImplementedError
-
-
-def _make_row(
-    source: Source, rows: Indices, size: int, stride: int, i: int, out: NDArray[Any], at: int
-) -> None:
-    raise NotImplementedError
-
-
-def _close(source: Source, rows: Indices) -> None:
-    raise NotImplementedError
-
-
-@overload(_open, jit_options=OPTIONS, strict=False)
-def _choose_open(source: Any, rows: Any) -> Any:
-    if isinstance(source, types.Array):
-        return lambda source, rows: 0
-    return lambda source, rows: pack(source, rows)
-
-
-@overload(_close, jit_options=OPTIONS, strict=False)
-def _choose_close(source: Any, rows: Any) -> Any:
-    if isinstance(source, types.Array):
-        return lambda source, rows: None
-    return lambda source, rows: unpack(source, rows)
-
-
-@overload(_make_row, jit_options=OPTIONS, strict=False)
-def _choose_make_row(
-    source: Any, rows: Any, size: Any, stride: Any, i: Any, out: Any, at: Any
-) -> Any:
-    return _copy_row if isinstance(source, types.Array) else _compute_row
-
-
-def _copy_row(
-    source: Any, rows: Indices, size: int, stride: int, i: int, out: NDArray[Any], at: int
-) -> None:
-    for t in range(size):
-        out[Unsigned(at + t)] = source[Unsigned(rows[i]), Unsigned(rows[t])]
-
-
-def _compute_row(
-    source: Any, rows: Indices, size: int, stride: int, i: int, out: NDArray[Any], at: int
-) -> None:
-    lanes = width(out)
-    for panel in range(size // lanes):
-        store(out, at + panel * lanes, entries(source.rows, rows[i], source, panel * stride))
+@inlined
+def _partner(
+    block: Block, begin: int, end: int, i: int, two_over_scale: float, roundoff: float
+) -> tuple[int, F32]:
+    """The variable whose fall gains most as i rises (gain² / curvature), and the violation."""
+    G, down, own, matrix, row = block.G, block.down, block.own, block.matrix, block.made_at[i]
+    factor, floor = matrix.dtype.type(two_over_scale), matrix.dtype.type(roundoff)
+    best, worst, lowest, own_i = I32(i), I32(0), G[i], own[i]
+    for t in range(Unsigned(begin), Unsigned(end)):
+        gain = G[t] - down[t] - lowest
+        curvature = own_i + own[t] - factor * matrix[Unsigned(row) + t]
+        score = gain * abs(gain) / F32(curvature if curvature > floor else floor)
+        best = max(best, I32(F32(score).view(I32) & ~POSITION_BITS | I32(t)))
+        worst = max(worst, F32(gain).view(I32))
+    return best & POSITION_BITS, I32(worst).view(F32)

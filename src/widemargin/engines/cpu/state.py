@@ -4,39 +4,33 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Ragged
-from widemargin.engines.cpu.lanes import MOST_LANES, aligned
-from widemargin.engines.cpu.selection import (
-    FALLS,
+from widemargin.engines.cpu.blocks import (
+    CHEAP_ENTRIES,
+    COSTLY_ENTRIES,
     FREE,
     NOBODY,
-    RISES,
     SECOND_GROUP,
     Blocks,
+    Moves,
     Variables,
-    in_play,
-    select_blocks,
+    movability,
 )
+from widemargin.engines.cpu.lanes import MOST_LANES
+from widemargin.engines.cpu.selection import in_play, select_blocks
 from widemargin.engines.cpu.sheet import Sheet
-from widemargin.engines.cpu.smo import Moves, solve_blocks
+from widemargin.engines.cpu.smo import Block, solve_blocks
 from widemargin.engines.cpu.tiles import Tiles
 from widemargin.engines.interface import Measures
 from widemargin.problem import Batch, Subproblem
 from widemargin.threads import Workers
-import os
 
-T = lambda n, d: float(os.environ.get(n, d))
-
-#: The largest block: past this, its kernel matrix falls out of the last-level cache.
-LARGEST_BLOCK = 2048
 #: Shrinking has a price, so it is tried only after this many moves a problem, on this many
 #: variables a problem, and kept only if it leaves less than this share of them.
-MOVES_BEFORE_SHRINKING, SMALLEST_TO_SHRINK, SHRINK_TO = T("MOV", 500), T("SMA", 2048), T("SHR", 0.5)
+MOVES_BEFORE_SHRINKING, SMALLEST_TO_SHRINK, SHRINK_TO = 500, 1024, 0.5
 #: Copies of a float64 Gram matrix that a method for the free variables may hold.
 GRAM_COPIES = 4
-EARLY = T("EARLY", 0)
 
 
 class Wider(NamedTuple):
@@ -44,7 +38,6 @@ class Wider(NamedTuple):
 
     variables: Variables
     active: Indices
-    violation: Floats
 
 
 class CpuState:
@@ -61,7 +54,7 @@ class CpuState:
         self._workers, self._budget, self._shrinks = workers, budget, shrinks
         beta, count = batch.start.copy(), len(batch.sizes)
         status = (batch.cell % 2 * SECOND_GROUP).astype(np.uint8)
-        status |= _movability(beta, batch.lower, batch.upper)
+        status |= movability(beta, batch.lower, batch.upper)
         self._active = Variables(batch.rows, batch.lower, batch.upper, beta, batch.p.copy(), status)
         self._wider: list[Wider] = []
         self._sheet: Sheet | None = None
@@ -69,8 +62,10 @@ class CpuState:
 
         # A block's matrix may take a quarter of the budget.
         affordable = max(int((budget / 4 / 8) ** 0.5), MOST_LANES)
-        self._largest = min(LARGEST_BLOCK, affordable, int(batch.sizes.max()))
-        room = (self._largest // MOST_LANES + 1 + batch.n_groups) * MOST_LANES
+        tactics = CHEAP_ENTRIES if fast.is_compiled else COSTLY_ENTRIES
+        largest = min(tactics.largest_block, affordable, int(batch.sizes.max()))
+        self._tactics = tactics._replace(largest_block=largest)
+        room = (largest // MOST_LANES + 1 + batch.n_groups) * MOST_LANES
         self._blocks = Blocks(np.full((count, room), NOBODY), np.zeros((count, 2), np.int64))
         moved = Ragged(np.empty(count * room, np.int64), np.zeros(count + 1, np.int64))
         self._moves = Moves(moved, np.empty(count * room))
@@ -92,22 +87,16 @@ class CpuState:
     def select(self, targets: Floats) -> Measures:
         self._targets = targets
         while True:
-            arguments = self._blocks, self._measures, targets, self._batch.n_groups, self._largest
+            arguments = self._blocks, self._measures, targets, self._batch.n_groups, self._tactics
             select_blocks(self._active, *arguments)
-            if (
-                not self._wider
-                or (
-                    self._measures.violation
-                    > np.maximum(targets, EARLY * self._wider[-1].violation)
-                ).any()
-            ):
+            if not self._wider or (self._measures.violation > targets).any():
                 break
             self._widen()
         if self._should_shrink():
             self._shrink()
         return self._measures
 
-    def solve(self, allowance: Indices) -> None:
+    def solve(self, max_steps: int) -> None:
         variables, tiles = self._active, self._tiles
         if tiles.is_compiled:
             source, diagonal = self._source, tiles.diagonal
@@ -118,8 +107,8 @@ class CpuState:
             source, places[members] = self._current_sheet().block(members)
             diagonal = source.diagonal().astype(np.float64)
             variables = variables._replace(rows=variables.rows._replace(items=places))
-        limits = self._measures, self._targets, allowance
-        scratch = self._matrix, self._moves
+        limits = self._measures, self._targets, max_steps, self._tactics
+        scratch = self._block, self._moves
         solve_blocks(source, diagonal, tiles.roundoff, variables, self._blocks, *limits, *scratch)
 
     def update(self) -> None:
@@ -136,7 +125,7 @@ class CpuState:
         part = gradient[free], beta[free], lower[free], upper[free], group > 0
         values = method(Subproblem(self._exact.gram(rows.items[free]), *part))
         changes = values - beta[free]
-        beta[free], status[free] = values, group | _movability(values, lower[free], upper[free])
+        beta[free], status[free] = values, group | movability(values, lower[free], upper[free])
         self._apply(Ragged(free, np.searchsorted(free, rows.offsets)), changes)
         self._measures.violation[problem] = np.inf
 
@@ -161,13 +150,13 @@ class CpuState:
 
     def _make_room(self) -> None:
         room = self._blocks.members.shape[1]
-        self._matrix = aligned(room * room, self._tiles.dtype)
+        self._block = Block.with_room(room, self._tiles.dtype)
         if self._tiles.is_compiled:
             self._source = self._tiles.source(room)
 
     def _current_sheet(self) -> Sheet:
         if self._sheet is None:
-            budget = max(self._budget - 2 * self._matrix.nbytes, 0)
+            budget = max(self._budget - 2 * self._block.matrix.nbytes, 0)
             self._sheet = Sheet(self._tiles, self._active.rows.items, budget, self._workers)
         return self._sheet
 
@@ -206,7 +195,7 @@ class CpuState:
         active = np.flatnonzero(in_play(wide, self._measures))
         if len(active) > SHRINK_TO * len(wide.beta):
             return
-        self._wider.append(Wider(wide, active, self._measures.violation.copy()))
+        self._wider.append(Wider(wide, active))
         self._active = Variables(wide.rows.pick(active), *(part[active] for part in wide[1:]))
         renumbered = np.full(len(wide.beta) + 1, NOBODY)
         renumbered[active] = np.arange(len(active))
@@ -214,7 +203,7 @@ class CpuState:
 
     def _widen(self) -> None:
         """Take back the variables last set aside, and give them the moves that they missed."""
-        narrow, (wide, active, _) = self._active, self._wider.pop()
+        narrow, (wide, active) = self._active, self._wider.pop()
         is_aside = np.ones(len(wide.beta), bool)
         is_aside[active] = False
         aside = np.flatnonzero(is_aside)
@@ -230,7 +219,3 @@ class CpuState:
         """The last of `numbers` is NOBODY, which NOBODY therefore stays."""
         self._blocks.members[:] = numbers[self._blocks.members]
         self._sheet = None
-
-
-def _movability(beta: Floats, lower: Floats, upper: Floats) -> NDArray[np.uint8]:
-    return (beta < upper) * np.uint8(RISES) | (beta > lower) * np.uint8(FALLS)

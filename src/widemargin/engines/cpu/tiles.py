@@ -1,5 +1,6 @@
 """Where kernel values come from. Each kind of data has its own `Tiles`, in one precision."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Data, Floats, Indices, Ragged, count_rows, split_range, take_rows
 from widemargin.compiling import compiled
-from widemargin.engines.cpu.smo import Source
+from widemargin.engines.cpu.sources import Source
 from widemargin.kernels import Kernel
+from widemargin.problem import Expansion
 from widemargin.threads import Workers
 
 #: The most movers in a tile, and the range of its rows: large enough for BLAS to reach its speed,
@@ -83,10 +85,21 @@ class Tiles(ABC):
             rows, slots = without_twins(targets.items[targets.span(k)])
             span, sums = movers.span(k), np.zeros((1, len(rows)))
             term = movers.items[span], coefficients[None, span], np.arange(1)
-            self.add_terms(queries, rows, [term], sums, workers)
+            self._add_terms(queries, rows, [term], sums, workers)
             out[targets.span(k)] += sums[0, slots]
 
-    def add_terms(
+    def add_expansion(
+        self, queries: Self, expansion: Expansion, sums: Floats, workers: Workers
+    ) -> None:
+        """Add each output of an expansion over these rows to its row of `sums`."""
+        runs = [np.arange(begin, end) for begin, end in itertools.pairwise(expansion.offsets)]
+        terms = [
+            (run, expansion.coefficients[:, run], outputs)
+            for run, outputs in zip(runs, expansion.outputs, strict=True)
+        ]
+        self._add_terms(queries, np.arange(sums.shape[1]), terms, sums, workers)
+
+    def _add_terms(
         self, queries: Self, rows: Indices, terms: Sequence[Term], sums: Floats, workers: Workers
     ) -> None:
         """sums[outputs] += coefficients @ K(movers, rows) for each term, tile by tile."""

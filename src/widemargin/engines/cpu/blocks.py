@@ -1,0 +1,70 @@
+"""The arrays that the compiled steps work on, and the rules of thumb that steer them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.arrays import Floats, Indices, Ragged
+from widemargin.compiling import inlined
+
+#: The bits of a variable's status.
+RISES, FALLS, SECOND_GROUP, TAKEN = 1, 2, 4, 8
+FREE = RISES | FALLS
+#: Fills a group's part of a block up to whole lanes.
+NOBODY = -1
+
+
+class Variables(NamedTuple):
+    rows: Ragged
+    lower: Floats
+    upper: Floats
+    beta: Floats
+    gradient: Floats
+    status: NDArray[np.uint8]
+
+
+class Blocks(NamedTuple):
+    #: Problem k's block is members[k, : ends[k, 1]], and its second group starts at ends[k, 0].
+    members: Indices
+    ends: Indices
+
+
+class Moves(NamedTuple):
+    """Room for the variables that moved in a round, problem by problem, and by how much."""
+
+    variables: Ragged
+    changes: Floats
+
+
+class Tactics(NamedTuple):
+    """How blocks are chosen and solved. No setting changes the optimum, only the time to it.
+
+    The worst violators are outliers that pull the model about, so a block is usually a random
+    sample of the clear violators, and is solved loosely. A problem with more than `greedy_above`
+    free variables takes the worst violators instead, and solves further.
+    """
+
+    greedy_above: int
+    #: How far past the middle gradient a candidate may lie, as a share of the way to the extreme.
+    reach: float
+    smallest_block: int
+    largest_block: int
+
+
+#: For kernel values that cost a few multiply-adds. A larger block would leave the last-level cache.
+CHEAP_ENTRIES = Tactics(greedy_above=1024, reach=0.5, smallest_block=256, largest_block=3072)
+#: For costly ones that are kept, where what counts is how many rows ever move.
+COSTLY_ENTRIES = Tactics(greedy_above=-1, reach=0.0, smallest_block=160, largest_block=2048)
+
+
+@inlined
+def centre_of(low: float, high: float) -> float:
+    """The middle of a group's extremes, either of which may be missing."""
+    if low == np.inf:
+        return high if high > -np.inf else 0.0
+    return (low + high) / 2 if high > -np.inf else low
+
+
+def movability(beta: Floats, lower: Floats, upper: Floats) -> NDArray[np.uint8]:
+    return (beta < upper) * np.uint8(RISES) | (beta > lower) * np.uint8(FALLS)

@@ -1,0 +1,68 @@
+"""Where SMO gets a block's kernel values: from rows that it packs, or from a stored matrix.
+
+The three functions exist in compiled form only, and Numba picks each one's body by the source's type.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.extending import overload
+from numpy.typing import NDArray
+
+from widemargin.arrays import Indices
+from widemargin.compiling import OPTIONS
+from widemargin.engines.cpu.lanes import store, width
+from widemargin.engines.cpu.panels import Panels, Unsigned, entries, pack, unpack
+
+Source = Panels | NDArray[Any]
+
+
+def open_source(source: Source, rows: Indices) -> int:
+    """Get ready to make the block's rows."""
+    raise NotImplementedError
+
+
+def make_row(
+    source: Source, rows: Indices, size: int, stride: int, i: int, out: NDArray[Any], at: int
+) -> None:
+    raise NotImplementedError
+
+
+def close_source(source: Source, rows: Indices) -> None:
+    raise NotImplementedError
+
+
+@overload(open_source, jit_options=OPTIONS, strict=False)
+def _choose_open(source: Any, rows: Any) -> Any:
+    if isinstance(source, types.Array):
+        return lambda source, rows: 0
+    return lambda source, rows: pack(source, rows)
+
+
+@overload(close_source, jit_options=OPTIONS, strict=False)
+def _choose_close(source: Any, rows: Any) -> Any:
+    if isinstance(source, types.Array):
+        return lambda source, rows: None
+    return lambda source, rows: unpack(source, rows)
+
+
+@overload(make_row, jit_options=OPTIONS, strict=False)
+def _choose_make_row(
+    source: Any, rows: Any, size: Any, stride: Any, i: Any, out: Any, at: Any
+) -> Any:
+    return _copy_row if isinstance(source, types.Array) else _compute_row
+
+
+def _copy_row(
+    source: Any, rows: Indices, size: int, stride: int, i: int, out: NDArray[Any], at: int
+) -> None:
+    for t in range(size):
+        out[Unsigned(at + t)] = source[Unsigned(rows[i]), Unsigned(rows[t])]
+
+
+def _compute_row(
+    source: Any, rows: Indices, size: int, stride: int, i: int, out: NDArray[Any], at: int
+) -> None:
+    lanes = width(out)
+    for panel in range(size // lanes):
+        store(out, at + panel * lanes, entries(source.rows, rows[i], source, panel * stride))
