@@ -17,8 +17,6 @@ SIGNAL = 1e3
 WIDEST = 0.25
 # A step is short enough once a shorter one changes the curvature by less than this share.
 AGREEMENT = 1e-8
-# How many times a gradient's step may be cut to an eighth; more would reach x's last bits.
-LEVELS = 7
 
 
 class Stencil:
@@ -37,6 +35,10 @@ class Stencil:
                 break
             step *= 1e-3  # The edge of the function's domain is near.
         return derivative, second, step
+
+    def shortest(self, i: int) -> float:
+        """A step whose eighth still moves x by many bits; at or next to zero, simply a tiny one."""
+        return SIGNAL * EPSILON * max(abs(self.x[i]) or STEP**2, EPSILON**2)
 
     def _sample(self, i: int, step: float) -> tuple[Any, Any, float]:
         here = self.x[i]
@@ -90,15 +92,20 @@ class DifferenceGradient:
         stencil = Stencil(function, x, value, self._box)
         self._shares[:] = STEP
         for i, step in enumerate(self._first_steps(x)):
-            slope, least = stencil.differences(i, step)[0], math.inf
-            for level in range(LEVELS):
-                finer = stencil.differences(i, step / 8 ** (level + 1))[0]
+            share, least = 1.0, math.inf
+            slope, second, _ = stencil.differences(i, step)
+            if abs(second) > SIGNAL * abs(value) > 0 and abs(x[i]) < step * STEP:
+                # The samples dwarf f, and their rounding hides the slope of so small a variable.
+                share = max(STEP * abs(x[i]) / step, math.sqrt(abs(value / second)))
+                slope, self._shares[i] = stencil.differences(i, share * step)[0], STEP * share
+            while share * step > stencil.shortest(i):
+                finer = stencil.differences(i, share * step / 8)[0]
                 disagreement = abs(slope - finer)
-                if 0 < disagreement < least / 16:
-                    self._shares[i], least = STEP / 8**level, disagreement
+                if 0 < disagreement < least / 4:
+                    self._shares[i], least = STEP * share, disagreement
                 elif not least > abs(slope) / 10 or disagreement == 0:
                     break  # Rounding has taken over.
-                slope = finer
+                slope, share = finer, share / 8
 
     def outer_steps(self, x: Vector) -> Vector:
         """For differences of this gradient, which need longer steps to stay clear of rounding."""
@@ -113,7 +120,7 @@ def fitted_column(stencil: Stencil, i: int, step: float) -> tuple[Vector, float]
     """Differences of an exact gradient, with the step at which a shorter one agrees best."""
     best = column, _, step = stencil.differences(i, step)
     least = math.inf
-    while step > SIGNAL * EPSILON * max(abs(stencil.x[i]), STEP**2):
+    while step > stencil.shortest(i):
         shorter = stencil.differences(i, step / 8)
         disagreement = abs(column[i] - shorter[0][i]) / abs(shorter[0][i])
         if disagreement < least / 4:

@@ -5,7 +5,7 @@ short. The kind comes from the curvature, which is then put to the test along th
 where it is weakest. Nothing here changes if f is scaled or shifted.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,15 @@ from widemargin.optimize.curvature import DenseCurvature, KrylovCurvature
 from widemargin.optimize.differences import STEP
 from widemargin.optimize.hessian import Hessian
 from widemargin.optimize.objective import Objective, Point
-from widemargin.optimize.probes import CLIFF, Prober, Trend, measure_noise
+from widemargin.optimize.probes import (
+    CLIFF,
+    DISTINCT,
+    Line,
+    Trend,
+    measure_noise,
+    settled,
+    was_uneven,
+)
 from widemargin.optimize.result import Verdict
 from widemargin.optimize.vectors import EPSILON, Vector, extent, magnitude
 
@@ -104,30 +112,29 @@ class Examination:
         """The kind of a point that `is_stationary`."""
         if self.is_isolated:
             return Finding(Verdict.MINIMUM, is_isolated=True)
-        prober = Prober(self.objective, self.point, self.curvature.settle, self.noise, reach)
-        base = prober.settled(self.point)
-        sizes = np.minimum(self._hessian.steps / STEP, magnitude(base.x))
-        prober = replace(prober, base=base, noise=measure_noise(self.objective, base, sizes))
-        steps = [self._first_step(direction) for direction in self._suspects]
-        walks = [(prober.walk(step), prober.walk(-step)) for step in steps]
+        objective, settle = self.objective, self.curvature.settle
+        base = settled(objective, self.point, settle, self.noise)
+        lines = [Line(objective, base, self._first_step(d)) for d in self._suspects]
+        walks = [[line.walk(side, settle, reach) for side in (1, -1)] for line in lines]
         trends = [{walk.trend for walk in pair} for pair in walks]
         seen = set().union(*trends)
         if seen & {Trend.FALLS, Trend.SLOPES}:
             lowest = min((walk.lowest for pair in walks for walk in pair), key=lambda p: p.value)
             verdict = None if Trend.SLOPES in seen else self._kind_of_fall(trends)
             return Finding(verdict, None if lowest is base else lowest)
-        return self._valley_or_plateau(prober, steps)
+        return self._valley_or_plateau(base, lines)
 
-    def _valley_or_plateau(self, prober: Prober, steps: list[Vector]) -> Finding:
+    def _valley_or_plateau(self, base: Point, lines: list[Line]) -> Finding:
         """For a point from which nothing falls."""
         level = []
-        for step in steps:
-            low, high = sorted([prober.climb(step), prober.climb(-step)])
-            if low <= 4 and high > CLIFF and not self._is_blocked(step):
+        for line in lines:
+            low, high = sorted([line.climb(1), line.climb(-1)])
+            if low <= DISTINCT and high > CLIFF and not line.is_blocked:
                 return Finding(Verdict.FLAT)
-            if high <= 4:
-                level.append(step)
-        if (len(level) == len(steps) and not self._rises_somewhere()) or prober.was_uneven(level):
+            if high <= DISTINCT:
+                level.append(line)
+        is_constant = len(level) == len(lines) and not self._rises_somewhere()
+        if is_constant or was_uneven(self.objective, base, level):
             return Finding(Verdict.FLAT)
         return Finding(Verdict.MINIMUM, is_straight=bool(level))
 
@@ -135,10 +142,6 @@ class Examination:
         """Whether f rises from a bound, or along a direction of firm curvature."""
         stiffest = self.curvature.upward_direction()
         return not self._hessian.free.all() or (stiffest is not None and self._is_firm(stiffest))
-
-    def _is_blocked(self, step: Vector) -> bool:
-        box, x = self.objective.box, self.point.x
-        return bool(box and (box.blocks(x, step).any() or box.blocks(x, -step).any()))
 
     def _kind_of_fall(self, trends: list[set[Trend]]) -> Verdict:
         if {Trend.FALLS, Trend.LEVEL} in trends and not self.curvature.curves_down:
@@ -157,15 +160,14 @@ class Examination:
     def _is_firm(self, direction: Vector) -> bool:
         """Whether slopes and values on both sides bear out the Hessian's upward curvature."""
         point, step = self.point, self._first_step(direction)
-        floor = point.value - 4 * self.gain - 4 * self.noise
+        floor = point.value - DISTINCT * (self.gain + self.noise)
         for side in (self.objective.clip(point.x + step), self.objective.clip(point.x - step)):
             if np.array_equal(side, point.x):
                 continue
             probe, moved = self.objective.at(side), side - point.x
-            bending = (probe.full_gradient - point.full_gradient)[self._hessian.free].dot(
-                moved[self._hessian.free]
-            )
+            slope = float(np.where(moved, probe.full_gradient, 0).dot(moved))
             expected = self.curvature.bending(moved)
-            if not (abs(bending - expected) < expected / 4 and probe.value >= floor):
+            is_as_bent = abs(slope - point.gradient.dot(moved) - expected) < expected / 4
+            if not (slope > 0 and is_as_bent and probe.value >= floor):
                 return False
         return True

@@ -10,7 +10,9 @@ from widemargin.optimize.differences import STEP, Stencil, fitted_column
 from widemargin.optimize.objective import Objective, Point
 from widemargin.optimize.vectors import EPSILON, Vector, length, magnitude
 
-# The most variables for which the whole matrix is formed: by 2n gradients, and when it is given.
+# The most variables for which the whole matrix is formed: from 4n² values, from a few
+# gradients a variable, and when it is given.
+VALUES_DENSE_LIMIT = 30
 DENSE_LIMIT = 100
 GIVEN_DENSE_LIMIT = 1000
 
@@ -28,7 +30,8 @@ class Hessian:
         self.free = np.ones(objective.size, bool) if point.held is None else ~point.held
         self._given: Any = objective.hessian(point.x) if objective.has_hessian else None
         is_array = isinstance(self._given, np.ndarray)
-        self.is_small = self.free.sum() <= (GIVEN_DENSE_LIMIT if is_array else DENSE_LIMIT)
+        limit = VALUES_DENSE_LIMIT if objective.differences else DENSE_LIMIT
+        self.is_small = self.free.sum() <= (GIVEN_DENSE_LIMIT if is_array else limit)
         self.steps = STEP * magnitude(point.x) if steps is None else steps
         if objective.differences:
             self.steps = objective.differences.outer_steps(point.x)

@@ -18,7 +18,8 @@ class History:
     """One entry for the start and one for each iteration.
 
     A run of more than 10,000 iterations is thinned evenly, and keeps its first and last entry.
-    `x` has a row for each entry, and is None for more than 100 variables.
+    `x` has a row for each entry, and is None for more than 100 variables. `sign` is −1 if the
+    run was to maximise.
     """
 
     iteration: NDArray[np.int64]
@@ -26,6 +27,7 @@ class History:
     fun: Vector
     gradient_norm: Vector
     x: Vector | None
+    sign: float = 1.0
 
     def __len__(self) -> int:
         return len(self.iteration)
@@ -51,4 +53,5 @@ class Recorder:
 
     def history(self, sign: float) -> History:
         iteration, nfev, value, steepness, x = map(np.array, zip(*self._entries, strict=True))
-        return History(iteration, nfev, sign * value, steepness, x if self._keeps_points else None)
+        points = x if self._keeps_points else None
+        return History(iteration, nfev, sign * value, steepness, points, sign)

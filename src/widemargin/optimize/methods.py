@@ -14,7 +14,8 @@ from widemargin.optimize.steps import AutomaticRate, GivenRate, Searching, StepR
 from widemargin.optimize.stopping import Stopping
 from widemargin.optimize.trust_region import TrustRegion
 
-METHODS = ("gd", "momentum", "nesterov", "adam", "newton", "bfgs", "lbfgs")
+RATE_METHODS = ("gd", "momentum", "nesterov", "adam")
+METHODS = (*RATE_METHODS, "newton", "bfgs", "lbfgs")
 ALIASES = {
     "gradient-descent": "gd",
     "l-bfgs": "lbfgs",
@@ -25,9 +26,9 @@ ALIASES = {
 
 DEFAULT_TOL = 1e-7
 DEFAULT_MAX_ITER = 20_000
-# Up to this many variables, 2n gradients for a Hessian are repaid: Newton's method then needs
-# about as many in all as BFGS, and is far less often led astray by badly scaled variables.
-NEWTON_LIMIT = 12
+# Up to this many variables, 2n gradients for a Hessian are repaid: Newton's method needs
+# far fewer iterations than BFGS, and is less often led astray by badly scaled variables.
+NEWTON_LIMIT = 10
 # Up to this many variables a BFGS update costs no more than the Python around it.
 BFGS_LIMIT = 100
 # L-BFGS keeps as many pairs as fit in this many numbers (2 MB), within these limits: more pairs
@@ -86,7 +87,7 @@ def _best_method(objective: Objective, options: Mapping[str, Any]) -> str:
         return "gd"
     if objective.box:
         return "lbfgs"
-    is_tiny = objective.size <= NEWTON_LIMIT and not objective.differences
+    is_tiny = objective.size <= NEWTON_LIMIT
     if objective.has_hessian or objective.has_products or is_tiny:
         return "newton"
     return "bfgs" if objective.size <= BFGS_LIMIT else "lbfgs"

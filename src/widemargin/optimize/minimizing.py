@@ -36,7 +36,7 @@ def minimize(
     method
         "gd", "momentum", "nesterov", "adam", "newton", "bfgs" or "lbfgs", or SciPy's name for one
         of the last three. By default: "lbfgs" with bounds; "newton" with `hess` or `hessp`, or
-        with a gradient and up to 12 variables; "bfgs" up to 100; and "lbfgs" above that.
+        up to 10 variables; "bfgs" up to 100; and "lbfgs" above that.
     jac
         `jac(x, *args)`, or True if `fun` returns (value, gradient). By default, differences.
     hess, hessp

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from widemargin.optimize.objective import ROUNDING, Objective, Point
+from widemargin.optimize.objective import Objective, Point
 from widemargin.optimize.vectors import EPSILON, Vector, extent, magnitude
 
 # Each rung of a walk is this many times further out than the last.
@@ -16,8 +16,9 @@ RUNG = 4.0
 FURTHEST = 16.0
 # Newton steps that bring a probe back down to the floor of a curved valley.
 CORRECTIONS = 8
-# A change of this many times the noise, beside level ground, marks that ground as a plateau.
-CLIFF = 1e3
+# A change of this many times the noise is real; the larger one, beside level ground, marks that
+# ground as a plateau.
+DISTINCT, CLIFF = 4, 1e3
 
 
 class Trend(Enum):
@@ -45,81 +46,85 @@ def measure_noise(objective: Objective, point: Point, sizes: Vector | None = Non
     return max(4 * scatter, point.rounding)
 
 
-@dataclass(frozen=True)
-class Prober:
-    """Walks from `base`. A fall counts only if it reaches further than `reach`."""
+def settled(
+    objective: Objective, probe: Point, settle: Callable[[Vector], Vector], noise: float
+) -> Point:
+    """Take the steps that `settle` proposes for as long as they lower f."""
+    for _ in range(CORRECTIONS):
+        if not probe.is_finite:
+            break
+        step = settle(probe.gradient)
+        if not -probe.gradient.dot(step) > noise:
+            break
+        corrected = objective.at(objective.clip(probe.x + step))
+        if not (corrected.is_finite and corrected.value < probe.value):
+            break
+        probe = corrected
+    return probe
 
-    objective: Objective
-    base: Point
-    settle: Callable[[Vector], Vector]
-    noise: float
-    reach: Vector
 
-    def walk(self, first_step: Vector) -> Walk:
-        """Follow the valley floor outwards, until it rises or the walk is far from home."""
-        lowest, trend, last_fall = self.base, Trend.LEVEL, math.nan
-        is_decided = False
-        for step in self._rungs(first_step):
-            probe = self.settled(self.objective.at(self.objective.clip(self.base.x + step)), step)
-            noise = self.noise + ROUNDING * abs(probe.value)
+class Line:
+    """A line through `base`, sampled on both sides from `first_step` outwards."""
+
+    def __init__(self, objective: Objective, base: Point, first_step: Vector) -> None:
+        self._objective, self._base, self._first_step = objective, base, first_step
+        self._sizes = magnitude(base.x)
+        self._first_share = extent(first_step, self._sizes)
+        self.unit = first_step / self._first_share  # As long as x itself.
+        self.noise = measure_noise(objective, base, np.abs(base.x) + np.abs(self.unit))
+
+    def walk(self, side: int, settle: Callable[[Vector], Vector], reach: Vector) -> Walk:
+        """Follow the valley floor until it rises. A fall counts only if it goes beyond `reach`."""
+        base, dual = self._base, self.unit / self._sizes / self._sizes
+
+        def settle_sideways(gradient: Vector) -> Vector:
+            step = settle(gradient)
+            return step - self.unit * (step.dot(dual) / self.unit.dot(dual))
+
+        lowest, trend, last_fall, is_decided = base, Trend.LEVEL, math.nan, False
+        for x in self._rungs(side):
+            probe = settled(self._objective, self._objective.at(x), settle_sideways, self.noise)
             if not probe.is_finite and math.isnan(last_fall):
                 return Walk(Trend.SLOPES, lowest)  # The edge of the domain is no minimum.
-            if not probe.is_finite or probe.value > lowest.value + 4 * noise:
+            noise = self.noise + probe.rounding
+            if not probe.is_finite or probe.value > lowest.value + DISTINCT * noise:
                 return Walk(Trend.RISES if trend is Trend.LEVEL else trend, lowest)
-            fall = self.base.value - probe.value
+            fall = base.value - probe.value
             if probe.value < lowest.value and fall > noise:
                 lowest = probe
-                if not is_decided and extent(probe.x - self.base.x, self.reach) > 1:
+                if not is_decided and extent(probe.x - base.x, reach) > 1:
                     # A rung multiplies a slope's fall by 4, and a saddle's by 16 or more.
                     trend = Trend.SLOPES if fall < 2 * RUNG * last_fall else Trend.FALLS
-                    is_decided = fall > 32 * noise and not math.isnan(last_fall)
-            if trend is not Trend.LEVEL and probe.gradient.dot(step) > 0:
+                    is_decided = fall > 2 * RUNG * DISTINCT * noise and not math.isnan(last_fall)
+            if trend is not Trend.LEVEL and side * probe.gradient.dot(self.unit) > 0:
                 break  # The nearest basin; the next rung might jump to another.
             last_fall = fall
         return Walk(trend, lowest)
 
-    def climb(self, first_step: Vector) -> float:
-        """The greatest height above the base along a straight line, in units of the noise."""
-        heights = [
-            self.objective.value(self.objective.clip(self.base.x + step)) - self.base.value
-            for step in self._rungs(first_step)
-        ]
+    def climb(self, side: int) -> float:
+        """The greatest height above the base on the straight line, in units of the noise."""
+        heights = [self._objective.value(x) - self._base.value for x in self._rungs(side)]
         return float(np.nan_to_num(heights, nan=math.inf).max() / self.noise)
 
-    def was_uneven(self, level_steps: list[Vector]) -> bool:
-        """Whether f differs where the run began, along directions that are level here.
+    @property
+    def is_blocked(self) -> bool:
+        box, x = self._objective.box, self._base.x
+        return bool(box and (box.blocks(x, self.unit) | box.blocks(x, -self.unit)).any())
 
-        A peak that the run has pushed far from the data leaves a plateau with no edge in sight.
-        """
-        if not level_steps:
-            return False
-        x, sizes = self.base.x, magnitude(self.base.x)
-        lines = np.array([step / extent(step, sizes) for step in level_steps]).T
-        shares = np.linalg.lstsq(lines / sizes[:, None], (self.objective.start - x) / sizes, 1e-6)[
-            0
-        ]
-        value = self.objective.value(self.objective.clip(x + lines @ shares))
-        return abs(value - self.base.value) > CLIFF * self.noise
+    def _rungs(self, side: int) -> Iterator[Vector]:
+        count = max(2, math.ceil(math.log(FURTHEST / self._first_share, RUNG)) + 1)
+        for k in range(count):
+            yield self._objective.clip(self._base.x + side * RUNG**k * self._first_step)
 
-    def _rungs(self, first_step: Vector) -> Iterator[Vector]:
-        share = extent(first_step, magnitude(self.base.x))
-        count = max(2, math.ceil(math.log(FURTHEST / share, RUNG)) + 1)
-        return (first_step * RUNG**k for k in range(count))
 
-    def settled(self, probe: Point, across: Vector | None = None) -> Point:
-        """The floor of the valley, reached without moving along `across`."""
-        sizes = magnitude(self.base.x)
-        for _ in range(CORRECTIONS):
-            if not probe.is_finite:
-                break
-            step = self.settle(probe.gradient)
-            if across is not None:
-                dual = across / sizes / sizes
-                step = step - across * (step.dot(dual) / across.dot(dual))
-            if not -probe.gradient.dot(step) > self.noise:
-                break
-            corrected = self.objective.at(self.objective.clip(probe.x + step))
-            if not (corrected.is_finite and corrected.value < probe.value):
-                break
-            probe = corrected
-        return probe
+def was_uneven(objective: Objective, base: Point, level_lines: list[Line]) -> bool:
+    """Whether f differs where the run began, along lines that are level here.
+
+    A peak that the run has pushed far from the data leaves a plateau with no edge in sight.
+    """
+    if not level_lines:
+        return False
+    sizes, units = magnitude(base.x), np.array([line.unit for line in level_lines])
+    shares, *_ = np.linalg.lstsq((units / sizes).T, (objective.start - base.x) / sizes, rcond=1e-6)
+    change = objective.value(objective.clip(base.x + shares @ units)) - base.value
+    return abs(change) > CLIFF * max(line.noise for line in level_lines)

@@ -23,18 +23,22 @@ class Runaway:
 
     def __init__(self, start: Point) -> None:
         self._unit = max(length(start.x), 1.0)
-        self._next_radius = 10 * self._unit
-        self._marks = [(0.0, start.value)]
-        self.decades = 0.0
-        self.is_past_horizon = False
+        self._marks = [(0.0, start.value)]  # Powers of ten that x had grown by, and f then.
 
     def observe(self, point: Point) -> None:
-        radius = length(point.x)
-        if radius >= self._next_radius:
-            self._next_radius = 10 * radius
-            self.decades = math.log10(radius / self._unit)
-            self._marks.append((self.decades, point.value))
-            self.is_past_horizon = self.decades >= HORIZON
+        decades = math.log10(max(length(point.x) / self._unit, 1.0))
+        while decades < self.decades - 1:  # The run has come back.
+            self._marks.pop()
+        if decades >= self.decades + 1:
+            self._marks.append((decades, point.value))
+
+    @property
+    def decades(self) -> float:
+        return self._marks[-1][0]
+
+    @property
+    def is_past_horizon(self) -> bool:
+        return self.decades >= HORIZON
 
     @property
     def is_very_far(self) -> bool:

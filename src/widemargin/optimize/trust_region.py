@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from widemargin.optimize.conjugate_gradients import conjugate_gradients
+from widemargin.optimize.curvature import ROUGH_FLAT
 from widemargin.optimize.differences import STEP
 from widemargin.optimize.hessian import Hessian
 from widemargin.optimize.objective import Objective, Point
@@ -98,6 +99,9 @@ class _ExactModel:
             if not size > 1.01 * radius:
                 break
             shifted = shifted + (size / radius - 1) / ((parts / size) ** 2 / shifted).sum()
+        if size < 0.99 * radius and self._values[0] < -ROUGH_FLAT * self._values[-1]:
+            # A direction curves down and has no slope to draw the step, as on a saddle's ridge.
+            parts[0] = radius * np.sqrt(1 - (size / radius) ** 2)
         step = np.zeros(self._free.size)
         step[self._free] = self._vectors @ parts
         return step
