@@ -8,10 +8,12 @@ import sys
 
 import typer
 
+from widemargin.cli.fit import fit
 from widemargin.cli.minimize import minimize
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 # An expression may start with a minus sign, like an option.
+app.command()(fit)
 app.command(context_settings={"ignore_unknown_options": True})(minimize)
 
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from widemargin import kernels
 from widemargin.arrays import Data, Floats, Indices, as_dense, count_rows, split_range, take_rows
-from widemargin.engines.cpu import CpuEngine
+from widemargin.engines.choice import make_engine
 from widemargin.engines.interface import Accuracy, Engine, Resources
 from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
 from widemargin.estimators.inputs import MATRIX, as_sparse, canonical, read_weights
@@ -195,7 +195,7 @@ class KernelMachine(BaseEstimator, ABC):
         return kernels.RBF(gamma) if self.kernel == "rbf" else kernels.Sigmoid(gamma, self.coef0)
 
     def _engine(self, X: Data) -> Engine:
-        return CpuEngine(self.kernel_, X, Resources(self.n_jobs, self.cache_size, self.shrinking))
+        return make_engine(self.kernel_, X, Resources(self.n_jobs, self.cache_size, self.shrinking))
 
     def _expansion(self) -> Expansion:
         offsets = np.concatenate([[0], self.n_support_.cumsum()])
