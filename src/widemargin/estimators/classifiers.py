@@ -1,24 +1,36 @@
 """Kernel classifiers: one binary problem for each pair of classes, and a vote."""
 
 from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 
 from widemargin.arrays import Floats, Indices
 from widemargin.engines.interface import Accuracy
+from widemargin.estimators.calibration import calibrate
+from widemargin.estimators.coupling import class_probabilities
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.inputs import read_labels, weigh_classes
-from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
+from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver, Training
 from widemargin.estimators.pairs import count_votes, list_pairs, one_against_rest
 from widemargin.estimators.parameters import keep_parameters
 from widemargin.problem import Certificate, DualProblem, Solution
 from widemargin.solvers import formulations
 
 
+def _wants_probabilities(model: "KernelClassifier") -> bool:
+    # "deprecated" is scikit-learn's default, which `SVC(**theirs.get_params())` hands over.
+    return model.probability != "deprecated" and bool(model.probability)
+
+
 class KernelClassifier(ClassifierMixin, KernelMachine):
+    probability: bool | str
+    random_state: Any
     class_weight: dict[Any, float] | str | None
     decision_function_shape: str
     break_ties: bool
@@ -43,9 +55,14 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         return np.ascontiguousarray(np.concatenate(parts))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the class that wins most pairs. A tie goes to the first, unless `break_ties`."""
+        """Return the class that wins most pairs. A tie goes to the first, unless `break_ties`.
+
+        A model fitted with `probability=True` returns the likeliest class instead.
+        """
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+        if len(getattr(self, "probA_", ())):
+            return self.classes_[np.concatenate([p.argmax(axis=1) for p in self._probabilities(X)])]
         codes = []
         for decisions in self._decisions(X, Accuracy(signs_only=not self.break_ties)):
             if len(self.classes_) == 2:
@@ -56,6 +73,30 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
                 codes.append(count_votes(decisions > 0, len(self.classes_)).argmax(axis=1))
         return self.classes_[np.concatenate(codes)]
 
+    @available_if(_wants_probabilities)
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's probability, in the order of `classes_`. Needs `probability=True`."""
+        return np.concatenate(list(self._probabilities(X)))
+
+    @available_if(_wants_probabilities)
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`, which is always finite."""
+        return np.log(self.predict_proba(X))
+
+    def _probabilities(self, X: Any) -> Iterator[Floats]:
+        parts, n_classes = self._decisions(X, Accuracy()), len(self.classes_)
+        if not len(self.probA_):
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False"
+            )
+        for decisions in parts:
+            for_first = decisions if n_classes > 2 else -decisions
+            yield class_probabilities(for_first, self.probA_, self.probB_, n_classes)
+
+    def _finish(self, training: Training) -> None:
+        wanted = _wants_probabilities(self)
+        self.probA_, self.probB_ = calibrate(self, training) if wanted else np.empty((2, 0))
+
     def _read_targets(self, y: Any, weights: Floats) -> tuple[Indices, Floats]:
         self.classes_, codes = read_labels(y)
         self.class_weight_ = weigh_classes(self.class_weight, self.classes_, codes, weights)
@@ -65,20 +106,30 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         return targets, len(self.classes_)
 
     def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
+        return self._solve_pairs([sample], solver)[0]
+
+    def _solve_pairs(self, samples: Sequence[Sample], solver: Solver) -> list[list[Solution]]:
+        """Solve every pair of classes of every sample, all in one call of the solver."""
+        posed = [list(self._pose_pairs(sample)) for sample in samples]
+        found = iter(
+            solver([one for pairs in posed for one in pairs if isinstance(one, DualProblem)])
+        )
+        return [
+            [one if isinstance(one, Solution) else next(found) for one in pairs] for pairs in posed
+        ]
+
+    def _pose_pairs(self, sample: Sample) -> Iterator[DualProblem | Solution]:
         members = [np.flatnonzero(sample.targets == code) for code in range(len(self.classes_))]
         # scikit-learn's sign: positive for a pair's first class, but for the second of only two.
         first_sign = 1.0 if len(members) > 2 else -1.0
-        problems = {}
-        for first, second in (pairs := list_pairs(len(members))):
+        for first, second in list_pairs(len(members)):
             if len(members[first]) and len(members[second]):
                 both = np.concatenate([members[first], members[second]])
                 signs = np.full(len(both), -first_sign)
                 signs[: len(members[first])] = first_sign
-                problems[first, second] = self._formulate(
-                    sample.rows[both], signs, sample.weights[both]
-                )
-        solved = dict(zip(problems, solver(list(problems.values())), strict=True))
-        return [solved.get(pair) or _walkover(len(members[pair[0]]) > 0) for pair in pairs]
+                yield self._formulate(sample.rows[both], signs, sample.weights[both])
+            else:
+                yield _walkover(len(members[first]) > 0)
 
 
 def _walkover(first_wins: bool) -> Solution:
@@ -119,6 +170,7 @@ class SVC(KernelClassifier):
         gamma: float | str = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
+        probability: bool | str = False,
         tol: float = 1e-3,
         cache_size: float = 1024,
         verbose: bool | int = False,
@@ -170,6 +222,7 @@ class NuSVC(KernelClassifier):
         gamma: float | str = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
+        probability: bool | str = False,
         tol: float = 1e-3,
         cache_size: float = 1024,
         verbose: bool | int = False,

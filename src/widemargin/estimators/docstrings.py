@@ -6,6 +6,8 @@ from typing import TypeVar
 Class = TypeVar("Class", bound=type)
 
 CLASSIFIER = """\
+probability : bool, default=False
+    Whether to fit `predict_proba`, on five folds. `predict` then returns the likeliest class.
 class_weight : dict, "balanced" or None, default=None
     Multiplies the weight of each class's rows. "balanced" gives every class the same total.
 decision_function_shape : {"ovr", "ovo"}, default="ovr"
@@ -13,7 +15,7 @@ decision_function_shape : {"ovr", "ovo"}, default="ovr"
 break_ties : bool, default=False
     Whether `predict` settles a tied vote by the decision values.
 random_state : int, RandomState or None, default=None
-    Has no effect: the fit is deterministic."""
+    Chooses the folds for `probability=True`. None acts as 0, so every fit is deterministic."""
 
 SHARED = """\
 kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable, default="rbf"

@@ -19,7 +19,7 @@ from widemargin.engines.interface import Accuracy, Engine, Resources
 from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
 from widemargin.estimators.inputs import MATRIX, as_sparse, canonical, read_weights
 from widemargin.estimators.merging import MergedRows
-from widemargin.estimators.pairs import list_pairs, pairs_by_class
+from widemargin.estimators.pairs import lay_out, pairs_by_class
 from widemargin.estimators.parameters import check_parameters
 from widemargin.estimators.survey import Survey
 from widemargin.problem import SMALL, Certificate, DualProblem, Expansion, Solution
@@ -39,6 +39,22 @@ class Sample(NamedTuple):
     rows: Indices
     targets: NDArray[Any]
     weights: Floats
+
+
+class Training(NamedTuple):
+    """A finished fit, with the means to solve more problems on the same rows."""
+
+    data: Data
+    sample: Sample
+    #: How many of the given rows each row of the sample stands for.
+    copies: Indices
+    solutions: list[Solution]
+    #: Takes problems and a `tol`.
+    solver: Callable[[Sequence[DualProblem], float], list[Solution]]
+
+    @property
+    def is_small(self) -> bool:
+        return len(self.sample.rows) <= SMALL
 
 
 class KernelMachine(BaseEstimator, ABC):
@@ -61,6 +77,9 @@ class KernelMachine(BaseEstimator, ABC):
     @abstractmethod
     def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
         """Return a solution for each decision function."""
+
+    def _finish(self, training: Training) -> None:
+        """Fit whatever stands on the decision functions."""
 
     @property
     def _cost(self) -> float:
@@ -109,13 +128,16 @@ class KernelMachine(BaseEstimator, ABC):
         if self._has_vectors and len(rows) <= min(max(SMALL, n // 2), n - 1):
             rows, data = np.arange(len(rows)), X[rows]
 
-        def solver(problems: Sequence[DualProblem]) -> list[Solution]:
+        engine = self._engine(data)
+
+        def solver(problems: Sequence[DualProblem], tol: float = self.tol) -> list[Solution]:
             with progress_bar(type(self).__name__, len(problems), bool(self.verbose)) as advance:
-                engine, is_small = self._engine(data), len(rows) <= SMALL
-                return solve(problems, engine, replace(limits, advance=advance), exactly=is_small)
+                asked = replace(limits, tol=tol, advance=advance)
+                return solve(problems, engine, asked, exactly=len(rows) <= SMALL)
 
         sample = Sample(rows, targets[merged.rows], merged.weights)
-        self._store(X, targets, merged, sample, self._solve(sample, solver))
+        self._store(X, targets, merged, sample, solutions := self._solve(sample, solver))
+        self._finish(Training(data, sample, merged.copies, solutions, solver))
 
     def _store(
         self,
@@ -127,14 +149,7 @@ class KernelMachine(BaseEstimator, ABC):
     ) -> None:
         """Lay the solutions out as LIBSVM does: support vectors by class, a row for each rival."""
         runs, n_runs = self._runs(targets)
-        pairs, merged_runs = list_pairs(max(n_runs, 2)), runs[merged.rows]
-        column_of = np.empty(sample.rows[-1] + 1, np.int64)
-        column_of[sample.rows] = np.arange(len(sample.rows))
-        coefficients = np.zeros((max(n_runs - 1, 1), len(sample.rows)))
-        for (first, second), solution in zip(pairs, solutions, strict=True):
-            columns = column_of[solution.rows]
-            rival = np.where(merged_runs[columns] == first, second - 1, first)
-            coefficients[rival, columns] = solution.coefficients
+        coefficients = lay_out(solutions, sample.rows, runs[merged.rows], max(n_runs, 2))
         support, coefficients = merged.split(coefficients, self._cost)
         order = np.argsort(runs[support], kind="stable")
         support = support[order]
@@ -144,7 +159,7 @@ class KernelMachine(BaseEstimator, ABC):
 
         self.support_ = support.astype(np.int32)
         self.n_support_ = np.bincount(runs[support], minlength=n_runs).astype(np.int32)
-        self._vectors = support if self.kernel == "precomputed" else take_rows(X, support)
+        self._vectors = self._vectors_at(X, support)
         self.support_vectors_ = self._vectors if self._has_vectors else np.empty((0, 0))
         self.dual_coef_ = coefficients
         if sparse.issparse(X) and self._has_vectors:
@@ -158,6 +173,10 @@ class KernelMachine(BaseEstimator, ABC):
         self.certificate_ = Certificate.worst_of([solution.certificate for solution in solutions])
         self.fit_status_ = int(not self.certificate_.converged)
         self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
+
+    def _vectors_at(self, X: Data, rows: Indices) -> Data:
+        """These training rows as the kernel's second argument."""
+        return rows if self.kernel == "precomputed" else take_rows(X, rows)
 
     @property
     def _has_vectors(self) -> bool:
@@ -213,10 +232,15 @@ class KernelMachine(BaseEstimator, ABC):
             X = X.tocsr() if sparse.issparse(X) else X
         else:
             X = canonical(validate_data(self, X, reset=False, **MATRIX))
-        n, expansion, engine = count_rows(X), self._expansion(), self._engine(self._vectors)
-        for rows in split_range(n, 1 + DECISIONS_AT_ONCE // len(self.intercept_)):
-            if not len(self.support_):
-                yield np.tile(self.intercept_, (rows.stop - rows.start, 1))
+        return self._expand(self._vectors, self._expansion(), X, accuracy)
+
+    def _expand(
+        self, vectors: Data, expansion: Expansion, X: Data, accuracy: Accuracy
+    ) -> Iterator[Floats]:
+        n, engine = count_rows(X), self._engine(vectors)
+        for rows in split_range(n, 1 + DECISIONS_AT_ONCE // len(expansion.intercepts)):
+            if not count_rows(vectors):
+                yield np.tile(expansion.intercepts, (rows.stop - rows.start, 1))
                 continue
             part = X if rows == slice(0, n) else take_rows(X, np.arange(rows.start, rows.stop))
             decisions = engine.decide(part, expansion, accuracy)

@@ -14,6 +14,7 @@ class MergedRows:
         #: The row of the data that stands for each merged row, and their total weight.
         self.rows = rows[is_first]
         self.weights = np.bincount(self._merged_into, self._row_weights).astype(np.float64)
+        self.copies = np.bincount(self._merged_into)
 
     def split(self, coefficients: Floats, cost: float) -> tuple[Indices, Floats]:
         """Return the support rows, and their share of the merged rows' columns of coefficients.

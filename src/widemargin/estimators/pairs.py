@@ -1,10 +1,12 @@
 """One class against one: where each pair's coefficients go, and how the pairs vote."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
 from widemargin.arrays import Floats, Indices
+from widemargin.problem import Solution
 
 
 def list_pairs(n_classes: int) -> list[tuple[int, int]]:
@@ -17,6 +19,18 @@ def pairs_by_class(n_classes: int) -> Indices:
     other = row + (row >= this)
     first, second = np.minimum(this, other), np.maximum(this, other)
     return first * (2 * n_classes - first - 3) // 2 + second - 1
+
+
+def lay_out(solutions: Sequence[Solution], rows: Indices, codes: Indices, n_classes: int) -> Floats:
+    """The pairs' coefficients, with a column for each ascending row and a row for each rival."""
+    column_of = np.empty(rows[-1] + 1, np.int64)
+    column_of[rows] = np.arange(len(rows))
+    coefficients = np.zeros((n_classes - 1, len(rows)))
+    for (first, second), solution in zip(list_pairs(n_classes), solutions, strict=True):
+        columns = column_of[solution.rows]
+        rival = np.where(codes[columns] == first, second - 1, first)
+        coefficients[rival, columns] = solution.coefficients
+    return coefficients
 
 
 def count_votes(first_wins: np.ndarray, n_classes: int) -> Indices:

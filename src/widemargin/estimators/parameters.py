@@ -52,6 +52,7 @@ RULES = {
     "gamma": one_of("scale", "auto") | NOT_NEGATIVE,
     "coef0": number(math.isfinite, "a finite number"),
     "shrinking": FLAG,
+    "probability": FLAG | one_of("deprecated"),
     "tol": POSITIVE,
     "cache_size": POSITIVE,
     "class_weight": one_of("balanced") | Rule(lambda v: isinstance(v, Mapping), "a dict") | NONE,
