@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from widemargin.arrays import Data, Floats, Indices
-from widemargin.problem import Batch, DualProblem, Expansion, Solution, Subproblem
+from widemargin.problem import Batch, DualProblem, Expansion, Subproblem
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,12 @@ class State(Protocol):
     def refresh(self, variables: Indices) -> Floats:
         """Compute g anew in float64 for these ascending variables, keep it, and return it."""
 
+    def reload(self, batch: Batch, gradient: Floats) -> None:
+        """Begin again on the same variables, with this batch's bounds and start, whose g is given.
+
+        Pair updates count from zero again. Kernel values that are held stay.
+        """
+
     def sharpen(self) -> None:
         """Use float64 kernel values from now on."""
 
@@ -77,8 +85,8 @@ class Engine(Protocol):
     """A kernel and the rows that it is evaluated on."""
 
     def run(
-        self, problems: Sequence[DualProblem], solve: Callable[[Batch, State], list[Solution]]
-    ) -> list[Solution]:
+        self, problems: Sequence[DualProblem], solve: Callable[[Batch, State], list[Outcome]]
+    ) -> list[Outcome]:
         """Load the problems, in batches that suit the hardware, and hand each batch to `solve`."""
 
     def decide(self, X: Data, expansion: Expansion, accuracy: Accuracy) -> Floats:

@@ -29,10 +29,15 @@ def solve(
     problems: Sequence[DualProblem], engine: Engine, limits: Limits, exactly: bool = False
 ) -> list[Solution]:
     """Solve every problem to `limits.tol` or, with `exactly`, as far as float64 goes."""
-    return engine.run(problems, lambda batch, state: _Solver(batch, state, limits).solve(exactly))
+
+    def solve_batch(batch: Batch, state: State) -> list[Solution]:
+        solver = BatchSolver(batch, state, limits)
+        return solver.solutions(*solver.converge(exactly))
+
+    return engine.run(problems, solve_batch)
 
 
-class _Solver:
+class BatchSolver:
     def __init__(self, batch: Batch, state: State, limits: Limits) -> None:
         self.batch, self.state, self.tol = batch, state, limits.tol
         self.descent = Descent(batch, state, limits)
@@ -41,7 +46,7 @@ class _Solver:
         #: The pair updates that each problem had when it was last proved.
         self.proved_at = np.full(len(batch.sizes), -1)
 
-    def solve(self, exactly: bool) -> list[Solution]:
+    def converge(self, exactly: bool) -> tuple[Floats, Audit]:
         tol, descent = self.tol, self.descent
         aim = min(AIM * tol, LAST_DIGITS) if exactly else AIM * tol
         goals = np.full(len(self.batch.sizes), aim)
@@ -66,7 +71,7 @@ class _Solver:
                         k: why for k, why in descent.stopped.items() if k not in stalled
                     }
                 if proofs == MOST_PROOFS or not self._can_improve(result).any():
-                    return self._solutions(beta, result)
+                    return beta, result
             self.tightened_at = descent.steps.copy()
             # The gap falls about in step with the violation.
             too_wide = self._can_improve(result) & (result.gap > GAP_SHARE * tol)
@@ -126,20 +131,22 @@ class _Solver:
             gradient[rest] = self.state.refresh(rest)
         return audit(batch, beta, gradient, self.blur)
 
-    def _solutions(self, beta: Floats, result: Audit) -> list[Solution]:
-        batch = self.batch
-        is_resolved = self.floors <= self.tol * result.margin * batch.units
-        converged = self._passes(result) & is_resolved
+    def shortfalls(self, result: Audit) -> dict[int, Reason]:
+        """Why, for each problem that is not within `tol`."""
+        is_resolved = self.floors <= self.tol * result.margin * self.batch.units
+        short = np.flatnonzero(~(self._passes(result) & is_resolved)).tolist()
+        return {k: self.descent.stopped.get(k, Reason.PRECISION) for k in short}
+
+    def solutions(self, beta: Floats, result: Audit) -> list[Solution]:
+        batch, shortfalls = self.batch, self.shortfalls(result)
         margins = np.where(result.margin > USUAL_NOISE * self.blur + 1e-100, result.margin, 0)
         support = np.flatnonzero(beta)
         rows, coefficients = batch.rows.pick(support), beta[support]
         measures = np.column_stack(result[:4]).tolist()
         solutions = []
-        for k, is_converged in enumerate(converged.tolist()):
-            why = (
-                Reason.CONVERGED if is_converged else self.descent.stopped.get(k, Reason.PRECISION)
-            )
-            certificate = Certificate(is_converged, *measures[k], reason=str(why))
+        for k in range(len(measures)):
+            why = shortfalls.get(k, Reason.CONVERGED)
+            certificate = Certificate(k not in shortfalls, *measures[k], reason=str(why))
             margin = margins[k] if batch.form == Form.FREE_MARGIN else 1.0
             model = (
                 rows.items[rows.span(k)],

@@ -11,9 +11,9 @@ from widemargin.engines.cpu.embedded import NARROW, CompressedTiles, DenseTiles
 from widemargin.engines.cpu.state import CpuState
 from widemargin.engines.cpu.tiles import CalledTiles, GramTiles, Tiles
 from widemargin.engines.embedding import Embedding, check_range, needs_float64, rounding_scale
-from widemargin.engines.interface import Accuracy, Resources, State
+from widemargin.engines.interface import Accuracy, Outcome, Resources, State
 from widemargin.kernels import Function, Kernel, Precomputed
-from widemargin.problem import SMALL, Batch, DualProblem, Expansion, Solution
+from widemargin.problem import SMALL, Batch, DualProblem, Expansion
 from widemargin.threads import Workers, single_threaded_blas
 
 #: Compressed rows beat BLAS up to this many non-zeros a row, or this share of the columns.
@@ -34,8 +34,8 @@ class CpuEngine:
         self._workers = Workers(1 if isinstance(kernel, Function) else resources.n_jobs)
 
     def run(
-        self, problems: Sequence[DualProblem], solve: Callable[[Batch, State], list[Solution]]
-    ) -> list[Solution]:
+        self, problems: Sequence[DualProblem], solve: Callable[[Batch, State], list[Outcome]]
+    ) -> list[Outcome]:
         with single_threaded_blas:
             exact = self._training_tiles()
             check_range(exact.magnitudes)
@@ -44,7 +44,7 @@ class CpuEngine:
             shares = min(len(batches), CACHE_SHARES)
             budget = self._resources.cache_size * 2**20 / shares
 
-            def solve_batch(numbers: list[int]) -> list[Solution]:
+            def solve_batch(numbers: list[int]) -> list[Outcome]:
                 batch = Batch.of([problems[number] for number in numbers])
                 shrinks = self._resources.shrinking
                 return solve(batch, CpuState(batch, fast, exact, self._workers, budget, shrinks))

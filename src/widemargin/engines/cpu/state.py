@@ -50,15 +50,12 @@ class CpuState:
         budget: float,
         shrinks: bool,
     ) -> None:
-        self._batch, self._tiles, self._exact = batch, fast, exact
+        self._tiles, self._exact = fast, exact
         self._workers, self._budget, self._shrinks = workers, budget, shrinks
-        beta, count = batch.start.copy(), len(batch.sizes)
-        status = (batch.cell % 2 * SECOND_GROUP).astype(np.uint8)
-        status |= movability(beta, batch.lower, batch.upper)
-        self._active = Variables(batch.rows, batch.lower, batch.upper, beta, batch.p.copy(), status)
         self._wider: list[Wider] = []
         self._sheet: Sheet | None = None
-        self._moves_since_shrinking = 0
+        self.reload(batch, batch.p)
+        beta, count = batch.start, len(batch.sizes)
 
         # A block's matrix may take a quarter of the budget.
         affordable = max(int((budget / 4 / 8) ** 0.5), MOST_LANES)
@@ -70,9 +67,6 @@ class CpuState:
         moved = Ragged(np.empty(count * room, np.int64), np.zeros(count + 1, np.int64))
         self._moves = Moves(moved, np.empty(count * room))
         self._make_room()
-        low, high = np.full((count, 2), np.inf), np.full((count, 2), -np.inf)
-        counters = np.zeros((2, count), np.int64)
-        self._measures = Measures(low, high, np.full(count, np.inf), *counters)
         if beta.any():
             self._add_effect(self._tiles, batch.rows, self._active, beta, self._active.gradient)
 
@@ -143,6 +137,18 @@ class CpuState:
         gradient[variables] = fresh
         self._measures.violation[:] = np.inf
         return fresh
+
+    def reload(self, batch: Batch, gradient: Floats) -> None:
+        while self._wider:
+            self._widen()
+        self._batch, self._moves_since_shrinking = batch, 0
+        beta, gradient, count = batch.start.copy(), gradient.copy(), len(batch.sizes)
+        status = (batch.cell % 2 * SECOND_GROUP).astype(np.uint8)
+        status |= movability(beta, batch.lower, batch.upper)
+        self._active = Variables(batch.rows, batch.lower, batch.upper, beta, gradient, status)
+        low, high = np.full((count, 2), np.inf), np.full((count, 2), -np.inf)
+        counters = np.zeros((2, count), np.int64)
+        self._measures = Measures(low, high, np.full(count, np.inf), *counters)
 
     def sharpen(self) -> None:
         self._tiles, self._sheet = self._exact, None
