@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from widemargin.estimators.one_class import OneClassSVM as OneClassSVM
     from widemargin.estimators.regressors import SVR as SVR
     from widemargin.estimators.regressors import NuSVR as NuSVR
+    from widemargin.estimators.search import SVCCV as SVCCV
+    from widemargin.estimators.search import SVRCV as SVRCV
     from widemargin.problem import Certificate as Certificate
 
 # Each name loads on first use, so that the optimisers and `--help` do not wait for scikit-learn.
@@ -18,6 +20,8 @@ _HOMES = {
     "SVR": "estimators.regressors",
     "NuSVR": "estimators.regressors",
     "OneClassSVM": "estimators.one_class",
+    "SVCCV": "estimators.search",
+    "SVRCV": "estimators.search",
     "Certificate": "problem",
 }
 _MODULES = ["kernels", "optimize", "plot"]

@@ -85,10 +85,34 @@ history_ : History, list of History or None
 coef_, intercept_, n_iter_
     As in scikit-learn, like the other attributes of its estimator of this name."""
 
+SEARCH = """\
+Cs, gammas : list of float or None, default=None
+    The values to try. None takes them from the data, and adds more while the best is at an end.
+    A kernel that has no gamma ignores `gammas`.
+cv : int, splitter, iterable of (train, test) or None, default=None
+    As for `GridSearchCV`; None is five folds.
+scoring : str, callable or None, default=None
+    One of scikit-learn's scores, or a scorer. None is accuracy, or R².
+max_time : float or None, default=None
+    Seconds after which the folds' fits stop improving. The final fit has as long again.
+kernel, degree, coef0, tol, cache_size, verbose, max_iter, n_jobs
+    As for the estimator that is searched.
+
+Attributes
+----------
+best_estimator_ : estimator
+    The best setting, fitted on all rows. Predictions and `certificate_` are its own.
+best_params_, best_score_, best_index_, cv_results_, n_splits_
+    As for `GridSearchCV`, less the times: the fits share their work, so none has its own.
+Cs_, gammas_ : array
+    The values that were tried. `gammas_` is None for a kernel that has no gamma."""
+
+PARTS = {"classifier": CLASSIFIER, "shared": SHARED, "linear": LINEAR, "search": SEARCH}
+
 
 def with_shared_docs(estimator: Class) -> Class:
     text = inspect.cleandoc(estimator.__doc__ or "")
-    for name, part in {"{classifier}": CLASSIFIER, "{shared}": SHARED, "{linear}": LINEAR}.items():
-        text = text.replace(name, part)
+    for name, part in PARTS.items():
+        text = text.replace(f"{{{name}}}", part)
     estimator.__doc__ = text
     return estimator

@@ -114,15 +114,10 @@ class KernelMachine(BaseEstimator, ABC):
         row_weights = read_weights(sample_weight, n)
         targets, weights = self._read_targets(y, row_weights)
         weighted = np.flatnonzero(weights)
-        if self._has_vectors:
-            survey = Survey(X, Workers(self.n_jobs))
-            self.kernel_ = self._numeric_kernel(X, survey, row_weights)
-            merged = MergedRows(weighted, survey.first_equal(weighted, targets), weights)
-        else:
-            self.kernel_ = (
-                kernels.Function(self.kernel) if callable(self.kernel) else kernels.Precomputed()
-            )
-            merged = MergedRows(weighted, np.arange(len(weighted)), weights)
+        survey = Survey(X, Workers(self.n_jobs)) if self._has_vectors else None
+        self.kernel_ = self._choose_kernel(X, survey, row_weights)
+        first_equal = survey.first_equal(weighted, targets) if survey else np.arange(len(weighted))
+        merged = MergedRows(weighted, first_equal, weights)
 
         rows, data = merged.rows, X
         if self._has_vectors and len(rows) <= min(max(SMALL, n // 2), n - 1):
@@ -201,7 +196,9 @@ class KernelMachine(BaseEstimator, ABC):
             )
         return X
 
-    def _numeric_kernel(self, X: Data, survey: Survey, weights: Floats) -> kernels.Kernel:
+    def _choose_kernel(self, X: Data, survey: Survey | None, weights: Floats) -> kernels.Kernel:
+        if survey is None:
+            return kernels.Function(self.kernel) if callable(self.kernel) else kernels.Precomputed()
         if self.kernel == "linear":
             return kernels.Linear()
         if self.gamma == "scale":

@@ -1,0 +1,158 @@
+"""Score held-out decisions: the common scores for all settings at once, any other one by one."""
+
+import copy
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import metrics
+from sklearn.base import is_classifier
+from sklearn.utils import Tags, get_tags
+
+from widemargin.arrays import Floats, Indices, take_rows
+from widemargin.engines.interface import Accuracy
+from widemargin.estimators.pairs import count_votes, one_against_rest
+from widemargin.estimators.search.folds import Dataset, Fold
+
+Setting = dict[str, float]
+
+
+def _accuracy(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return right.sum(axis=1) / actual.sum()
+
+
+def _balanced_accuracy(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return (right[:, actual > 0] / actual[actual > 0]).mean(axis=1)
+
+
+def _f1_each(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return 2 * right / np.where(right > 0, actual + predicted, 1)
+
+
+def _f1_macro(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    seen = np.count_nonzero(actual + predicted, axis=1)
+    return _f1_each(right, actual, predicted).sum(axis=1) / seen
+
+
+def _f1_weighted(right: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return _f1_each(right, actual, predicted) @ actual / actual.sum()
+
+
+#: Functions of each class's weight: rightly predicted, in truth, and predicted.
+FROM_COUNTS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
+    "accuracy": _accuracy,
+    "balanced_accuracy": _balanced_accuracy,
+    "f1_macro": _f1_macro,
+    "f1_weighted": _f1_weighted,
+}
+#: Metrics that take a column for each setting, and their signs.
+FROM_COLUMNS = {
+    "r2": (metrics.r2_score, 1),
+    "neg_mean_squared_error": (metrics.mean_squared_error, -1),
+    "neg_root_mean_squared_error": (metrics.root_mean_squared_error, -1),
+    "neg_mean_absolute_error": (metrics.mean_absolute_error, -1),
+}
+
+
+class Scorer:
+    def __init__(
+        self, scoring: Any, model: Any, dataset: Dataset, X: Any, y: Any, is_weighted: bool
+    ) -> None:
+        self.model, self.dataset, self.X, self.y = model, dataset, X, y
+        self.is_weighted = is_weighted
+        self.scoring = scoring or ("accuracy" if is_classifier(model) else "r2")
+        self._n_classes = len(getattr(model, "classes_", ()))
+        self._is_common = self.scoring in list(FROM_COUNTS if self._n_classes else FROM_COLUMNS)
+        #: What the scores need of the decisions.
+        self.accuracy = Accuracy(signs_only=self._is_common and self._n_classes > 0)
+        if not self._is_common:
+            self._scorer = metrics.get_scorer(self.scoring)
+
+    def __call__(self, fold: Fold, settings: list[Setting], decisions: Floats) -> Floats:
+        """Return a score for each setting, from decisions by setting, row and output."""
+        truth = self.dataset.targets[self.dataset.places[fold.test]]
+        weights, predictions = self.dataset.weights[fold.test], self._predict(decisions)
+        if not self._is_common:
+            return self._one_by_one(fold, settings, decisions, predictions)
+        if self._n_classes:
+            return FROM_COUNTS[self.scoring](*self._count(truth, predictions, weights))
+        metric, sign = FROM_COLUMNS[self.scoring]
+        truths = np.broadcast_to(truth, predictions.shape).T
+        return sign * metric(truths, predictions.T, sample_weight=weights, multioutput="raw_values")
+
+    def _predict(self, decisions: Floats) -> NDArray[Any]:
+        if self._n_classes > 2:
+            votes = count_votes((decisions > 0).reshape(-1, decisions.shape[2]), self._n_classes)
+            return votes.argmax(axis=1).reshape(decisions.shape[:2])
+        return (decisions[..., 0] >= 0).astype(np.intp) if self._n_classes else decisions[..., 0]
+
+    def _count(self, truth: Indices, codes: Indices, weights: Floats) -> tuple[NDArray[Any], ...]:
+        shape = len(codes), self._n_classes
+        cells = (codes + shape[1] * np.arange(shape[0])[:, None]).ravel()
+        right, predicted = (
+            np.bincount(cells, part.ravel(), shape[0] * shape[1]).reshape(shape)
+            for part in (weights * (codes == truth), np.broadcast_to(weights, codes.shape))
+        )
+        return right, np.bincount(truth, weights, shape[1]), predicted
+
+    def _one_by_one(
+        self, fold: Fold, settings: list[Setting], decisions: Floats, predictions: NDArray[Any]
+    ) -> Floats:
+        X, y, extras = self.part(fold.test, fold)
+        scores = []
+        for setting, values, predicted in zip(settings, decisions, predictions, strict=True):
+            answers = {"predict": self.model.classes_[predicted] if self._n_classes else predicted}
+            if self._n_classes:
+                is_binary = self._n_classes == 2
+                answers["decision_function"] = (
+                    values[:, 0] if is_binary else one_against_rest(values, self._n_classes)
+                )
+            scores.append(self._scorer(FoldModel(self, fold, setting, X, answers), X, y, **extras))
+        return np.array(scores, dtype=np.float64)
+
+    def part(self, rows: Indices, fold: Fold) -> tuple[Any, Any, dict[str, Floats]]:
+        """X, y and the keyword for weights, as a scorer or a fit on this fold takes them."""
+        X, extras = take_rows(self.X, rows), {}
+        if get_tags(self.model).input_tags.pairwise:
+            X = np.asarray(X)[:, fold.train]
+        if self.is_weighted:
+            extras["sample_weight"] = self.dataset.weights[rows]
+        return X, take_rows(self.y, rows), extras
+
+
+class FoldModel:
+    """What a scorer takes for one fold's estimator. It knows the answers for the held-out rows.
+
+    A scorer that asks for anything else is answered by a real fit of the fold, made on demand.
+    """
+
+    def __init__(
+        self, scorer: Scorer, fold: Fold, setting: Setting, X: Any, answers: dict[str, Any]
+    ) -> None:
+        self._scorer, self._fold, self._setting = scorer, fold, setting
+        self._X, self._answers = X, answers
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self._scorer.model)
+
+    def __getattr__(self, name: str) -> Any:
+        model = self._scorer.model
+        if name in self._answers:
+
+            def answer(X: Any) -> Any:
+                return self._answers[name] if X is self._X else getattr(self._fitted, name)(X)
+
+            answer.__name__ = name  # scikit-learn tells the methods apart by it.
+            return answer
+        if name == "classes_":
+            return model.classes_
+        if name.startswith("_") or not (name.endswith("_") or hasattr(model, name)):
+            raise AttributeError(f"{type(model).__name__} has no attribute {name!r}")
+        return getattr(self._fitted, name)
+
+    @cached_property
+    def _fitted(self) -> Any:
+        X, y, extras = self._scorer.part(self._fold.train, self._fold)
+        return copy.copy(self._scorer.model).set_params(**self._setting).fit(X, y, **extras)

@@ -1,0 +1,72 @@
+"""Solve problems for a rising series of C, each value from the solution of the one before."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.arrays import Floats
+from widemargin.engines.interface import Engine, State
+from widemargin.problem import Batch, DualProblem
+from widemargin.solvers.dual import BatchSolver
+from widemargin.solvers.limits import Limits, Reason
+
+
+class Path(NamedTuple):
+    """One problem's decision functions, with a row for each C."""
+
+    #: A column for each of the problem's rows.
+    coefficients: Floats
+    intercepts: Floats
+    #: Why, for each C that fell short of `tol`.
+    shortfalls: list[Reason]
+
+
+def solve_paths(
+    problems: Sequence[DualProblem], Cs: Floats, engine: Engine, limits: Limits
+) -> list[Path]:
+    """The problems are posed for C = 1, and start from zero."""
+    return engine.run(problems, lambda batch, state: _follow(batch, state, Cs, limits))
+
+
+def _follow(unit: Batch, state: State, Cs: Floats, limits: Limits) -> list[Path]:
+    count = len(unit.sizes)
+    betas, intercepts = np.empty((len(Cs), len(unit.p))), np.empty((len(Cs), count))
+    shortfalls: list[list[Reason]] = [[] for _ in range(count)]
+    batch, gradient = unit, unit.p
+    for step, C in enumerate(Cs):
+        solved, batch = batch, replace(unit, lower=C * unit.lower, upper=C * unit.upper)
+        if step:
+            ratio = C / Cs[step - 1]
+            start, gradient = _carry_over(solved, betas[step - 1], state.fetch()[1], batch, ratio)
+            batch = replace(batch, start=start)
+        state.reload(batch, gradient)
+        solver = BatchSolver(batch, state, limits)
+        betas[step], result = solver.converge(exactly=False)
+        intercepts[step] = result.intercept
+        for k, why in solver.shortfalls(result).items():
+            shortfalls[k].append(why)
+    offsets = unit.rows.offsets.tolist()
+    if unit.form.has_twins:
+        betas, offsets = betas[:, 0::2] + betas[:, 1::2], [offset // 2 for offset in offsets]
+    return [
+        Path(betas[:, offsets[k] : offsets[k + 1]], intercepts[:, k], shortfalls[k])
+        for k in range(count)
+    ]
+
+
+def _carry_over(
+    solved: Batch, beta: Floats, gradient: Floats, wider: Batch, ratio: float
+) -> tuple[Floats, Floats]:
+    """β and g for bounds `ratio` times as wide. Neither choice costs a kernel value.
+
+    While most of β is at its bounds it grows with them; once few rows are left there, it stays.
+    Each problem takes whichever gives it the lower objective.
+    """
+    effect = gradient - solved.p
+    quadratic, linear = solved.sum_each(beta * effect), solved.sum_each(beta * solved.p)
+    grows = np.repeat((ratio + 1) * quadratic / 2 + linear < 0, solved.sizes)
+    grown = np.where(beta == solved.upper, wider.upper, ratio * beta)
+    grown = np.where(beta == solved.lower, wider.lower, grown).clip(wider.lower, wider.upper)
+    return np.where(grows, grown, beta), np.where(grows, solved.p + ratio * effect, gradient)
