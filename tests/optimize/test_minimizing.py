@@ -156,6 +156,7 @@ def test_bounds_give_the_active_set_solvers_answer_and_are_never_left(method, n)
         (rosen, START, [(0.7, 0.7), (None, None)], [0.7, 0.49]),
         (lambda x: -(x[0] ** 2), [0], [(0, 2)], [2]),
         (lambda x: x[0] ** 3, [1], [(0, 2)], [0]),
+        (lambda x: np.cos(x[0] - 1e-9), [0], [(0, 4)], [np.pi]),
         (lambda x: x[0] - x[1], [0, 0], [(-1, 1), (-1, 1)], [-1, 1]),
         (lambda x: (x[0] + 1) ** 2, [1], [(0, 1e-9)], [0]),
     ],

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from widemargin.optimize.curvature import DenseCurvature, KrylovCurvature
+from widemargin.optimize.curvature import SOFT_DIRECTIONS, DenseCurvature, KrylovCurvature
 from widemargin.optimize.differences import STEP
 from widemargin.optimize.hessian import Hessian
 from widemargin.optimize.objective import Objective, Point
@@ -104,9 +104,21 @@ class Examination:
     @cached_property
     def _suspects(self) -> list[Vector]:
         if self.is_cornered:
-            return []
-        soft = self.curvature.soft_directions()
-        return self.curvature.doubtful_directions() + [d for d in soft if not self._is_firm(d)]
+            return self._loosely_held()
+        soft = [d for d in self.curvature.soft_directions() if not self._is_firm(d)]
+        return self.curvature.doubtful_directions() + soft + self._loosely_held()
+
+    def _loosely_held(self) -> list[Vector]:
+        """The axes of variables that a bound holds only by rounding: just inside it, f falls."""
+        point, steps = self.point, self._hessian.steps
+        held = np.flatnonzero(~self._hessian.free)
+        axes = []
+        for i in held[np.argsort(np.abs(point.full_gradient * steps)[held])[:SOFT_DIRECTIONS]]:
+            step = np.eye(1, steps.size, i)[0] * 2 * steps * np.sign(point.full_gradient[i])
+            inside = self.objective.clip(point.x + step)
+            if (inside[i] - point.x[i]) * self.objective.at(inside).full_gradient[i] < 0:
+                axes.append(step)
+        return axes
 
     def classify(self, reach: Vector) -> Finding:
         """The kind of a point that `is_stationary`."""
@@ -140,8 +152,10 @@ class Examination:
 
     def _rises_somewhere(self) -> bool:
         """Whether f rises from a bound, or along a direction of firm curvature."""
+        if not self._hessian.free.all():
+            return True
         stiffest = self.curvature.upward_direction()
-        return not self._hessian.free.all() or (stiffest is not None and self._is_firm(stiffest))
+        return stiffest is not None and self._is_firm(stiffest)
 
     def _kind_of_fall(self, trends: list[set[Trend]]) -> Verdict:
         if {Trend.FALLS, Trend.LEVEL} in trends and not self.curvature.curves_down:

@@ -126,7 +126,9 @@ class Judge:
         if cause is Cause.CALLBACK:
             return Verdict.LIMIT
         is_lost = cause in (Cause.RAN_AWAY, Cause.LEFT_DOMAIN)
-        if not is_lost and (finding := self._last_finding(point, cause)).verdict:
+        finding = Finding(None) if is_lost else self._last_finding(point, cause)
+        # With more iterations, a run that persists would have taken the way down.
+        if finding.verdict and not (self._stopping.persists and finding.lower):
             return runaway.believe(finding)
         if self._rule.rate is not None and point.value > self._start.value + point.rounding:
             return Verdict.DIVERGED

@@ -84,14 +84,14 @@ class Line:
         lowest, trend, last_fall, is_decided = base, Trend.LEVEL, math.nan, False
         for x in self._rungs(side):
             probe = settled(self._objective, self._objective.at(x), settle_sideways, self.noise)
-            if not probe.is_finite and math.isnan(last_fall):
+            if not probe.is_finite and trend is Trend.LEVEL and not last_fall <= self.noise:
                 return Walk(Trend.SLOPES, lowest)  # The edge of the domain is no minimum.
             noise = self.noise + probe.rounding
             if not probe.is_finite or probe.value > lowest.value + DISTINCT * noise:
                 return Walk(Trend.RISES if trend is Trend.LEVEL else trend, lowest)
             fall = base.value - probe.value
-            if probe.value < lowest.value and fall > noise:
-                lowest = probe
+            if fall > noise:
+                lowest = probe if probe.value < lowest.value else lowest
                 if not is_decided and extent(probe.x - base.x, reach) > 1:
                     # A rung multiplies a slope's fall by 4, and a saddle's by 16 or more.
                     trend = Trend.SLOPES if fall < 2 * RUNG * last_fall else Trend.FALLS
