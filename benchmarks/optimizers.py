@@ -77,15 +77,19 @@ def own_time(solver, problem, iterations, **options):
 
 
 def report_time():
-    print(f"| variables | SciPy, µs | ours, µs | ratio | ratio at {PEER_PAIRS} pairs | target |")
-    print("|---" * 6 + "|")
+    print(
+        f"| variables | SciPy, µs | ours, µs | ratio | at {PEER_PAIRS} pairs | bounded | target |"
+    )
+    print("|---" * 7 + "|")
     is_met = True
     for n, (iterations, repeats, target) in TIME_TARGETS.items():
-        problem = smooth.quadratic(n, 1e6)
-        runs = [(peer, {}), (ours, {}), (ours, {"maxcor": PEER_PAIRS})]
+        problem, box = smooth.quadratic(n, 1e6), {"bounds": scipy.optimize.Bounds(-1, 1.8)}
+        runs = [(peer, {}), (ours, {}), (ours, {"maxcor": PEER_PAIRS}), (peer, box), (ours, box)]
         times = [[own_time(s, problem, iterations, **o) for s, o in runs] for _ in range(repeats)]
-        theirs, default, equal = np.median(times, axis=0) * 1e6
-        ratios = f"{theirs / default:.1f}× | {theirs / equal:.1f}×"
+        theirs, default, equal, theirs_bounded, bounded = np.median(times, axis=0) * 1e6
+        ratios = (
+            f"{theirs / default:.1f}× | {theirs / equal:.1f}× | {theirs_bounded / bounded:.1f}×"
+        )
         print(f"| {n:,} | {theirs:,.0f} | {default:,.0f} | {ratios} | {target:.0f}× |")
         is_met &= theirs / default >= target
     return is_met

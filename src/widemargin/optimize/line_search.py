@@ -25,7 +25,7 @@ def line_search(objective: Objective, start: Point, direction: Vector) -> Point 
     """
     box, rounding = objective.box, start.rounding
     if box:
-        direction = np.where(box.blocks(start.x, direction), 0.0, direction)
+        direction = direction * ~box.blocks(start.x, direction)
     first_slope = float(start.gradient.dot(direction))
     if not -math.inf < first_slope < 0:
         return None
@@ -44,8 +44,8 @@ def line_search(objective: Objective, start: Point, direction: Vector) -> Point 
         sample = (t, point.value, slope)
         if point.value <= ceiling and point.is_finite:
             is_lower = point.value < start.value - rounding
-            is_bent = box and is_lower and (x != straight).any()
-            if is_bent or abs(slope) <= -EASED_SLOPE * first_slope:
+            has_eased = abs(slope) <= -EASED_SLOPE * first_slope
+            if has_eased or (box and is_lower and (x != straight).any()):
                 return point
             best = point if is_lower else best
             if slope * (t - low[0]) > 0:

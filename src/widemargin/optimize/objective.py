@@ -29,15 +29,12 @@ class Point:
     gradient: Vector  # Zero for the variables that a bound holds.
     steepness: float  # The length of `gradient`; NaN if the point is of no use.
     full_gradient: Vector
-    held: NDArray[np.bool_] | None = None
+    held: NDArray[np.bool_] | None
+    rounding: float  # The least error to expect in `value`.
 
     @property
     def is_finite(self) -> bool:
         return self.steepness < math.inf
-
-    @property
-    def rounding(self) -> float:
-        return ROUNDING * abs(self.value) + NEGLIGIBLE
 
 
 class Objective:
@@ -89,7 +86,8 @@ class Objective:
         held = self.box.holds(x, gradient) if self.box else None
         free_gradient = gradient if held is None else np.where(held, 0.0, gradient)
         steepness = length(free_gradient) if math.isfinite(value) else math.nan
-        return Point(x, value, free_gradient, steepness, gradient, held)
+        rounding = ROUNDING * abs(value) + NEGLIGIBLE
+        return Point(x, value, free_gradient, steepness, gradient, held, rounding)
 
     def calibrated(self, point: Point) -> Point:
         """The same point; a gradient by differences is taken again, with steps fitted there."""
@@ -155,7 +153,8 @@ class Objective:
         return value
 
     def _vector(self, returned: Any, name: str) -> Vector:
-        vector = np.array(returned, dtype=np.float64).ravel()  # A copy: it may be a reused buffer.
+        vector = np.array(returned, np.float64)  # A copy: it may be a reused buffer.
         if vector.size != self.size:
             raise ValueError(f"{name} has {vector.size} entries for {self.size} variables.")
+        vector = vector if vector.ndim == 1 else vector.ravel()
         return vector if self.sign > 0 else -vector

@@ -73,60 +73,52 @@ class LBFGS(Secant):
 
     def __init__(self, size: int, memory: int) -> None:
         super().__init__()
-        self._pairs = np.empty((2 * memory, size))  # s₀, y₀, s₁, y₁, …
+        self._memory, self._count = memory, 0
+        self._pairs = np.zeros((2 * memory, size))  # The rows of Sᵀ, then those of Yᵀ.
         self._inverse_r = np.zeros((memory, memory))
         self._gram = np.zeros((memory, memory))  # YᵀY
         self._bendings = np.zeros(memory)
-        self._products = np.zeros(2 * memory)  # The pairs times the last gradient.
         self._weights = np.zeros(2 * memory)
+        self._step_weights, self._change_weights = self._weights.reshape(2, memory)
         self._gradient: Vector | None = None
+        self._products = np.zeros(2 * memory)  # The pairs times that gradient.
         self._next_gradient: Vector | None = None
-        self._count = 0
 
     def propose(self, gradient: Vector) -> Vector:
-        if not self._count:
-            return -gradient
-        rate, weights, rows = self.rate, self._weights, 2 * self._count
         if gradient is not self._gradient:
-            self._multiply(gradient)
-        p = self._inverse_r.dot(self._products[::2])
-        inner = rate * (self._products[1::2] - self._gram.dot(p)) - self._bendings * p
-        weights[::2] = inner.dot(self._inverse_r)
-        weights[1::2] = rate * p
-        direction = weights[:rows].dot(self._pairs[:rows])
-        direction -= rate * gradient
+            self._gradient, self._products = gradient, self._pairs.dot(gradient)
+        memory, rate = self._memory, self.rate or 1.0
+        p = self._inverse_r.dot(self._products[:memory], self._change_weights)
+        inner = self._products[memory:] - self._gram.dot(p) - self._bendings * p / rate
+        inner.dot(self._inverse_r, self._step_weights)
+        direction = self._weights.dot(self._pairs)
+        direction -= gradient
+        direction *= rate
         return direction
 
     def learn(self, old: Point, new: Point) -> None:
-        self._next_gradient = None
-        if new.held is None and self._gradient is old.gradient:
-            self._next_gradient = new.gradient
+        is_known = new.held is None and self._gradient is old.gradient
+        self._next_gradient = new.gradient if is_known else None
         super().learn(old, new)
 
     def forget(self, inverse_hessian: Vector | None = None) -> None:
-        self.rate, self._count, self._gradient = 0.0, 0, None
+        self.rate, self._count = 0.0, 0
         self._inverse_r[:] = 0
 
     def _update(self, step: Vector, change: Vector, bending: float) -> None:
-        slot = self._count % len(self._bendings)
+        memory, inverse_r = self._memory, self._inverse_r
+        slot = self._count % memory
         self._count += 1
-        self._pairs[2 * slot], self._pairs[2 * slot + 1] = step, change
-        if self._next_gradient is not None:
-            # y is the difference of two gradients whose products are needed anyway.
-            before = self._products
-            products = self._multiply(self._next_gradient) - before
-        else:
-            products = self._multiply(change).copy()
-        products[2 * slot + 1] = bending / self.rate
-        self._gram[slot] = self._gram[:, slot] = products[1::2]
+        self._pairs[slot], self._pairs[memory + slot] = step, change
+        self._gradient = self._next_gradient
+        if self._gradient is None:
+            products = self._pairs.dot(change)
+        else:  # y is the difference of two gradients, whose products are needed anyway.
+            before, self._products = self._products, self._pairs.dot(self._gradient)
+            products = self._products - before
+            products[memory + slot] = bending / self.rate
+        self._gram[slot] = self._gram[:, slot] = products[memory:]
         self._bendings[slot] = bending
-        self._inverse_r[slot] = 0
-        self._inverse_r[:, slot] = self._inverse_r.dot(products[::2]) / -bending
-        self._inverse_r[slot, slot] = 1 / bending
-
-    def _multiply(self, vector: Vector) -> Vector:
-        rows = 2 * self._count
-        self._products = np.zeros(len(self._weights))
-        self._pairs[:rows].dot(vector, out=self._products[:rows])
-        self._gradient = vector
-        return self._products
+        inverse_r[slot] = 0
+        inverse_r[:, slot] = inverse_r.dot(products[:memory]) / -bending
+        inverse_r[slot, slot] = 1 / bending

@@ -24,17 +24,20 @@ class Runaway:
     def __init__(self, start: Point) -> None:
         self._unit = max(length(start.x), 1.0)
         self._marks = [(0.0, start.value)]  # Powers of ten that x had grown by, and f then.
+        self.decades = 0.0
+        self._next_look = (0.0, 100 * self._unit * self._unit)
 
     def observe(self, point: Point) -> None:
+        if self._next_look[0] <= point.x.dot(point.x) < self._next_look[1]:
+            return
         decades = math.log10(max(length(point.x) / self._unit, 1.0))
-        while decades < self.decades - 1:  # The run has come back.
+        while decades < self._marks[-1][0] - 1:  # The run has come back.
             self._marks.pop()
-        if decades >= self.decades + 1:
+        if decades >= self._marks[-1][0] + 1:
             self._marks.append((decades, point.value))
-
-    @property
-    def decades(self) -> float:
-        return self._marks[-1][0]
+        self.decades = self._marks[-1][0]
+        radius = self._unit * 10**self.decades
+        self._next_look = (radius * radius / 100 if self.decades else 0.0, 100 * radius * radius)
 
     @property
     def is_past_horizon(self) -> bool:
