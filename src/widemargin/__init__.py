@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from widemargin.estimators.classifiers import SVC as SVC
     from widemargin.estimators.classifiers import NuSVC as NuSVC
+    from widemargin.estimators.linear import LinearSVC as LinearSVC
+    from widemargin.estimators.linear import LinearSVR as LinearSVR
     from widemargin.estimators.one_class import OneClassSVM as OneClassSVM
     from widemargin.estimators.regressors import SVR as SVR
     from widemargin.estimators.regressors import NuSVR as NuSVR
@@ -20,6 +22,8 @@ _HOMES = {
     "SVR": "estimators.regressors",
     "NuSVR": "estimators.regressors",
     "OneClassSVM": "estimators.one_class",
+    "LinearSVC": "estimators.linear",
+    "LinearSVR": "estimators.linear",
     "SVCCV": "estimators.search",
     "SVRCV": "estimators.search",
     "Certificate": "problem",

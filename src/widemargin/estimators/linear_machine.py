@@ -1,0 +1,178 @@
+"""What `LinearSVC` and `LinearSVR` share. Each adds its targets, its problems and its outputs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, assert_all_finite, check_consistent_length
+from sklearn.utils.extmath import safe_sparse_dot
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from widemargin.arrays import Data, Floats
+from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
+from widemargin.estimators.inputs import MATRIX, canonical, read_weights
+from widemargin.estimators.parameters import (
+    FLAG,
+    NONE,
+    POSITIVE,
+    RULES,
+    Rule,
+    check_parameters,
+    one_of,
+)
+from widemargin.estimators.survey import LARGEST, SMALLEST
+from widemargin.optimize.history import History
+from widemargin.problem import SMALL, Certificate
+from widemargin.solvers.limits import Limits
+from widemargin.solvers.linear import primal
+from widemargin.solvers.linear.automatic import Automatic
+from widemargin.solvers.linear.budget import Budget
+from widemargin.solvers.linear.design import Design
+from widemargin.solvers.linear.preparation import Prepared, prepare
+from widemargin.solvers.linear.problem import LinearProblem
+from widemargin.solvers.linear.pursuit import Outcome
+from widemargin.threads import Workers, single_threaded_blas
+
+#: The solution of one problem, within a budget.
+Task = Callable[[Budget], Outcome]
+
+LINEAR_RULES = RULES | {
+    "C": POSITIVE,
+    "dual": FLAG | one_of("auto"),
+    "fit_intercept": FLAG,
+    "intercept_scaling": POSITIVE | NONE,
+    "solver": one_of("auto", *primal.METHODS),
+}
+#: Small data is solved to the last digits, unless its rows hold more entries than this.
+EXACT_ENTRIES = 1e5
+
+
+class Plan(NamedTuple):
+    tasks: Sequence[Task]
+    #: Turns the tasks' weights and intercepts, a row for each, into `coef_` and `intercept_`.
+    assemble: Callable[[Floats, Floats], tuple[Floats, Floats]]
+
+
+class LinearMachine(BaseEstimator, ABC):
+    loss: str
+    dual: bool | str
+    tol: float
+    C: float
+    fit_intercept: bool
+    intercept_scaling: float | None
+    verbose: bool | int
+    random_state: Any
+    max_iter: int
+    solver: str
+    max_time: float | None
+    n_jobs: int | None
+
+    coef_: Data
+    intercept_: Any
+
+    _rules: ClassVar[dict[str, Rule]]
+
+    @abstractmethod
+    def _read_targets(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats]:
+        """Check y, and return a number and a weight for each row."""
+
+    @abstractmethod
+    def _plan(self, design: Design, targets: NDArray[Any], costs: Floats) -> Plan:
+        """The problems to solve, for rows that all have a cost above 0."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model. If this fails, an earlier fit stays as it was.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,), optional
+            A row of weight 2 counts as two rows, and one of weight 0 as none.
+        """
+        with undone_on_error(self), single_threaded_blas:
+            check_parameters(self, self._rules)
+            if conflict := self._find_conflict():
+                raise ValueError(
+                    f"Unsupported set of arguments: {conflict}. Parameters: "
+                    f"penalty={getattr(self, 'penalty', 'l2')!r}, loss={self.loss!r}, "
+                    f"dual={self.dual!r}, solver={self.solver!r}."
+                )
+            self._fit(X, y, sample_weight)
+        warn_if_short(self, self.certificate_)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        limits, workers = Limits(self.tol, self.max_iter, self.max_time), Workers(self.n_jobs)
+        if y is None:
+            validate_data(self, X, y, skip_check_array=True)  # Refuses it, in the usual words.
+        X = canonical(validate_data(self, X, ensure_all_finite=False, **MATRIX))
+        check_consistent_length(X, y)
+        targets, weights = self._read_targets(y, read_weights(sample_weight, X.shape[0]))
+        if not weights.all():
+            assert_all_finite(X, input_name="X")
+            kept = np.flatnonzero(weights)
+            X, targets, weights = X[kept], targets[kept], weights[kept]
+        with np.errstate(over="ignore", invalid="ignore"):
+            prepared = prepare(X, self.intercept_scaling if self.fit_intercept else 0.0, workers)
+        design = prepared.design
+        if not SMALLEST**2 < design.square_norms.max() < LARGEST**2:
+            _check_range(X)
+        tasks, assemble = self._plan(design, targets, self.C * weights)
+        is_small = design.height <= SMALL and design.height * design.row_length <= EXACT_ENTRIES
+        with progress_bar(type(self).__name__, len(tasks), bool(self.verbose)) as advance:
+            limits = replace(limits, advance=advance)
+            outcomes = workers.distribute(lambda run: run(Budget(limits, workers, is_small)), tasks)
+        models = np.vstack([outcome.point.model for outcome in outcomes])
+        self.coef_, self.intercept_ = assemble(*prepared.restore(models))
+        if not self.fit_intercept:
+            self.intercept_ = 0.0
+        self.n_iter_ = max(outcome.n_iter for outcome in outcomes)
+        self.certificate_ = Certificate.worst_of([outcome.certificate for outcome in outcomes])
+        histories = [_restore(outcome.history, prepared) for outcome in outcomes if outcome.history]
+        self.history_ = histories[0] if len(histories) == 1 else histories or None
+
+    def _find_conflict(self) -> str | None:
+        """What is wrong with this combination of parameters, if anything."""
+        if self.loss.startswith("squared"):
+            return None
+        if self.solver in primal.SMOOTH_METHODS:
+            return f"this solver needs a smooth loss, such as 'squared_{self.loss}'"
+        if self.dual != "auto" and not self.dual:
+            return "as in scikit-learn, this loss does not go with dual=False"
+        return None
+
+    def _method(self, design: Design) -> Callable[[LinearProblem, Budget], Outcome]:
+        if self.solver == "auto":
+            return Automatic(design).solve
+        return primal.Primal(design, self.solver, self.random_state).solve
+
+    def _decisions(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, accept_sparse=("csr", "csc", "coo"))
+        return safe_sparse_dot(X, self.coef_.T, dense_output=True) + self.intercept_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _check_range(X: Data) -> None:
+    assert_all_finite(X, input_name="X")
+    if (size := abs(X).max()) and not SMALLEST <= size <= LARGEST:
+        raise ValueError(
+            f"The largest value in X is {size:.1e}; the range that a fit can work in is "
+            f"{SMALLEST:.0e} to {LARGEST:.0e}. Scale the columns, for example with MaxAbsScaler."
+        )
+
+
+def _restore(history: History, prepared: Prepared) -> History:
+    """Give each point of the run as w followed by b."""
+    if history.x is None:
+        return history
+    return replace(history, x=np.column_stack(prepared.restore(history.x)))

@@ -1,0 +1,82 @@
+"""Choose the method by the shape of the data, and run it until its point is proved."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from widemargin.solvers.linear.budget import Budget
+from widemargin.solvers.linear.certifying import measure
+from widemargin.solvers.linear.coordinates import ascend
+from widemargin.solvers.linear.design import Design
+from widemargin.solvers.linear.multipliers import stages
+from widemargin.solvers.linear.problem import Estimate, LinearProblem, Point
+from widemargin.solvers.linear.pursuit import Outcome, pursue
+from widemargin.solvers.linear.rotation import Rotation, rotate
+from widemargin.solvers.linear.systems import MOST_UNKNOWNS
+
+#: Newton steps that a smooth loss and a hinge usually take.
+SMOOTH_STEPS, HINGE_STEPS = 15, 50
+#: Multiply-adds of a dense and a sparse Hessian in the time that a sweep takes for one entry.
+BLAS_SPEED, SPARSE_SPEED = 16, 2
+#: Coordinate ascent may spend this share of what Newton's method would, if that is within
+#: these numbers of passes: fewer give no useful start, and if it needs more it is crawling.
+TRIAL_SHARE, FEWEST_PASSES, MOST_PASSES = 0.25, 3, 100
+#: It looks at all the rows after this many passes, and gives up after this many such rounds that
+#: have not halved the violation.
+ROUND_PASSES, IDLE_ROUNDS = 6, 4
+
+
+class Automatic:
+    """Solves problems with the penalty ½‖w‖² on the rows of one design."""
+
+    def __init__(self, design: Design) -> None:
+        self._design = design
+
+    def solve(self, problem: LinearProblem, budget: Budget) -> Outcome:
+        estimates = self.estimates(problem, budget)
+        return pursue(estimates, lambda point: measure(self._design, problem, point), budget)
+
+    def estimates(self, problem: LinearProblem, budget: Budget) -> Iterator[Estimate]:
+        steps = SMOOTH_STEPS if problem.is_smooth else HINGE_STEPS
+        return self.combine(
+            lambda passes: ascend(self._design, problem, budget, passes),
+            lambda design, start: stages(design, problem, budget, start),
+            trial_passes(self._design, len(problem.rows), 1, steps),
+            budget,
+        )
+
+    def combine(
+        self,
+        ascent: Callable[[float], Iterator[Estimate]],
+        newton: Callable[[Design, Estimate | None], Iterator[Estimate]],
+        allowance: float,
+        budget: Budget,
+    ) -> Iterator[Estimate]:
+        """Coordinate ascent while it does well, and then Newton's method from where it ends."""
+        last, mark, idle = None, math.inf, 0
+        for last in ascent(min(allowance, ROUND_PASSES)) if allowance else ():
+            yield last
+            mark, idle = (last.violation, 0) if last.violation < mark / 2 else (mark, idle + 1)
+            if budget.spent >= allowance or idle >= IDLE_ROUNDS:
+                break
+        if (rotation := self._rotation) is None:
+            yield from newton(self._design, last)
+            return
+        if last is not None:
+            last = last._replace(point=Point(rotation.forward(last.point.model), last.point.beta))
+        for (model, beta), violation in newton(rotation.design, last):
+            yield Estimate(Point(rotation.back(model), beta), violation)
+
+    @cached_property
+    def _rotation(self) -> Rotation | None:
+        return rotate(self._design)
+
+
+def trial_passes(design: Design, rows: int, outputs: int, steps: int) -> float:
+    """How many passes coordinate ascent gets, or 0, where Newton's method would take `steps`."""
+    if (unknowns := design.width * outputs) > MOST_UNKNOWNS:
+        return MOST_PASSES
+    factors = steps * unknowns**3 / 6 / BLAS_SPEED / (rows * design.row_length * outputs)
+    first_hessian = design.row_length / 2 / (SPARSE_SPEED if design.is_sparse else BLAS_SPEED)
+    passes = TRIAL_SHARE * (factors + first_hessian)
+    return min(passes, MOST_PASSES) if passes >= FEWEST_PASSES else 0
