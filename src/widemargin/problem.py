@@ -147,6 +147,28 @@ class Certificate:
         return cls(telling.converged, *measures, telling.reason, tuple(problems))
 
 
+class Rounds(NamedTuple):
+    """The worst problem's violation and gap after 0, 1, 2… rounds; NaN where not measured.
+
+    The last entries are the certificate's. Earlier ones come from the descent's fast arithmetic.
+    """
+
+    violation: Floats
+    gap: Floats
+
+    @classmethod
+    def worst_of(cls, solutions: Sequence["Solution"]) -> "Rounds":
+        """A batch that ends early keeps its last values."""
+        batches = {id(one.rounds): one.rounds for one in solutions if one.rounds}
+        worst = np.zeros((2, max((len(one.gap) for one in batches.values()), default=1)))
+        for one in batches.values():
+            held = np.minimum(np.arange(worst.shape[1]), len(one.gap) - 1)
+            np.maximum(worst, np.array(one)[:, held], out=worst)
+        whole = Certificate.worst_of([one.certificate for one in solutions])
+        worst[:, -1] = whole.violation, whole.gap
+        return cls(*worst)
+
+
 @dataclass(frozen=True)
 class Solution:
     """The decision function Σ coefficientᵢ K(rowᵢ, x) + intercept, once divided by `margin`."""
@@ -158,6 +180,8 @@ class Solution:
     margin: float
     n_iter: int
     certificate: Certificate
+    #: Shared by the problems of one batch.
+    rounds: Rounds | None = None
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,9 @@ random_state : int, RandomState or None, default=None
     Chooses the folds for `probability=True`. None acts as 0, so every fit is deterministic."""
 
 SHARED = """\
-kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable, default="rbf"
-    A callable takes two sets of rows and returns their kernel matrix.
+kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"}, Kernel or callable, default="rbf"
+    One of `widemargin.kernels` has its own parameters, and ignores the next three. A callable
+    takes two sets of rows and returns their kernel matrix.
 degree : int, default=3
     The polynomial kernel's degree.
 gamma : "scale", "auto" or float, default="scale"
@@ -48,6 +49,8 @@ certificate_ : Certificate
     The duality gap and KKT violation of the fitted model, and whether they are within `tol`.
 kernel_ : Kernel
     The kernel that was used, with `gamma` worked out.
+rounds_ : Rounds
+    The violation after each round of the solver, which `plot.plot_gap` draws.
 support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, n_iter_
     As in scikit-learn, like the other attributes of its estimator of this name."""
 

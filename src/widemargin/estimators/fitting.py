@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
+from widemargin.estimators.validity import STATIONARY, is_stationary
+from widemargin.kernels import Sigmoid
 from widemargin.problem import Certificate
 
 
@@ -38,11 +40,15 @@ def progress_bar(label: str, total: int, shown: bool) -> Iterator[Callable[[floa
 
 
 def warn_if_short(estimator: BaseEstimator, certificate: Certificate) -> None:
-    if not certificate.converged:
-        warnings.warn(
-            f"{type(estimator).__name__} ended before tol={estimator.tol:g}, with a gap of "
-            f"{certificate.gap:.2g} and a violation of {certificate.violation:.2g}: "
-            f"{certificate.reason}.",
-            ConvergenceWarning,
-            stacklevel=3,
+    if certificate.converged:
+        return
+    if not is_stationary(certificate):
+        what = (
+            f"ended before tol={estimator.tol:g}, with a gap of {certificate.gap:.2g} and a "
+            f"violation of {certificate.violation:.2g}: {certificate.reason}"
         )
+    elif isinstance(estimator.kernel_, Sigmoid):
+        return  # Whoever chooses the sigmoid expects no more than a stationary point.
+    else:
+        what = f"has no proof: {STATIONARY}"
+    warnings.warn(f"{type(estimator).__name__} {what}.", ConvergenceWarning, stacklevel=3)

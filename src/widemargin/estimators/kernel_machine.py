@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -22,7 +22,9 @@ from widemargin.estimators.merging import MergedRows
 from widemargin.estimators.pairs import lay_out, pairs_by_class
 from widemargin.estimators.parameters import check_parameters
 from widemargin.estimators.survey import Survey
-from widemargin.problem import SMALL, Certificate, DualProblem, Expansion, Solution
+from widemargin.estimators.validity import qualify
+from widemargin.kernels.strings import read_strings
+from widemargin.problem import SMALL, Certificate, DualProblem, Expansion, Rounds, Solution
 from widemargin.solvers.dual import solve
 from widemargin.solvers.limits import Limits
 from widemargin.threads import Workers
@@ -69,6 +71,8 @@ class KernelMachine(BaseEstimator, ABC):
     max_iter: int
     max_time: float | None
     n_jobs: int | None
+    #: Set on a copy whose `rounds_` are to hold every round's gap.
+    _traces_gap = False
 
     @abstractmethod
     def _read_targets(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats]:
@@ -108,7 +112,7 @@ class KernelMachine(BaseEstimator, ABC):
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        limits = Limits(self.tol, self.max_iter, self.max_time)
+        limits = Limits(self.tol, self.max_iter, self.max_time, traces_gap=self._traces_gap)
         X = self._read_training_rows(X, y)
         n = count_rows(X)
         row_weights = read_weights(sample_weight, n)
@@ -165,8 +169,10 @@ class KernelMachine(BaseEstimator, ABC):
         self.intercept_ = np.array([solution.intercept for solution in solutions]) / margins
         n_iter = np.array([solution.n_iter for solution in solutions], np.int64)
         self.n_iter_ = n_iter if n_runs > 1 else n_iter.item()
-        self.certificate_ = Certificate.worst_of([solution.certificate for solution in solutions])
-        self.fit_status_ = int(not self.certificate_.converged)
+        certificate = Certificate.worst_of([solution.certificate for solution in solutions])
+        self.certificate_ = qualify(certificate, self.kernel_, X, merged.rows, support)
+        self.fit_status_ = int(not certificate.converged)
+        self.rounds_ = Rounds.worst_of(solutions)
         self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
 
     def _vectors_at(self, X: Data, rows: Indices) -> Data:
@@ -176,13 +182,21 @@ class KernelMachine(BaseEstimator, ABC):
     @property
     def _has_vectors(self) -> bool:
         """Whether the rows are points that the kernel is computed from, here."""
-        return not callable(self.kernel) and self.kernel != "precomputed"
+        return self._domain == kernels.Domain.POINTS and self.kernel != "precomputed"
+
+    @property
+    def _domain(self) -> kernels.Domain:
+        if isinstance(self.kernel, kernels.Kernel):
+            return self.kernel.check().domain
+        return kernels.Domain.ANYTHING if callable(self.kernel) else kernels.Domain.POINTS
 
     def _read_training_rows(self, X: Any, y: Any) -> Data:
         if y is None:
             validate_data(self, X, y, skip_check_array=True)  # Refuses it, if a target is needed.
         check_consistent_length(X, y)
-        if callable(self.kernel):
+        if self._domain == kernels.Domain.STRINGS:
+            return read_strings(X)
+        if self._domain == kernels.Domain.ANYTHING:
             return X.tocsr() if sparse.issparse(X) else X
         if self._has_vectors:  # The survey looks for NaN and infinity.
             return canonical(validate_data(self, X, ensure_all_finite=False, **MATRIX))
@@ -197,6 +211,8 @@ class KernelMachine(BaseEstimator, ABC):
         return X
 
     def _choose_kernel(self, X: Data, survey: Survey | None, weights: Floats) -> kernels.Kernel:
+        if callable(self.kernel) and self._domain != kernels.Domain.ANYTHING:
+            return clone(self.kernel)
         if survey is None:
             return kernels.Function(self.kernel) if callable(self.kernel) else kernels.Precomputed()
         if self.kernel == "linear":
@@ -227,6 +243,8 @@ class KernelMachine(BaseEstimator, ABC):
         check_is_fitted(self)
         if isinstance(self.kernel_, kernels.Function):
             X = X.tocsr() if sparse.issparse(X) else X
+        elif self.kernel_.domain == kernels.Domain.STRINGS:
+            X = read_strings(X)
         else:
             X = canonical(validate_data(self, X, reset=False, **MATRIX))
         return self._expand(self._vectors, self._expansion(), X, accuracy)
@@ -251,7 +269,7 @@ class KernelMachine(BaseEstimator, ABC):
     @property
     def coef_(self) -> Data:
         """w, with a row for each decision function. Only the linear kernel has it."""
-        if self.kernel != "linear":
+        if self.kernel != "linear" and not isinstance(self.kernel, kernels.Linear):
             raise AttributeError("coef_ is only available when using a linear kernel")
         check_is_fitted(self)
         expansion, vectors = self._expansion(), self.support_vectors_

@@ -1,46 +1,26 @@
 """What each parameter may be."""
 
-import math
-from collections.abc import Callable, Mapping
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from widemargin.rules import (
+    COUNT,
+    FINITE,
+    FLAG,
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Rule,
+    check_rules,
+    number,
+    one_of,
+)
+from widemargin.rules import ParameterError as ParameterError
 
-class ParameterError(ValueError, TypeError):
-    """Both kinds at once, as scikit-learn's own is, so that either `except` keeps working."""
-
-
-class Rule(NamedTuple):
-    allows: Callable[[Any], bool]
-    wording: str
-
-    def __or__(self, other: "Rule") -> "Rule":
-        return Rule(
-            lambda value: self.allows(value) or other.allows(value),
-            f"{self.wording} or {other.wording}",
-        )
-
-
-def number(test: Callable[[Any], bool], wording: str, kind: type = Real) -> Rule:
-    return Rule(lambda value: isinstance(value, kind) and test(value), wording)
-
-
-def one_of(*options: str) -> Rule:
-    wording = ", ".join(map(repr, options))
-    return Rule(
-        lambda value: isinstance(value, str) and value in options,
-        wording if len(options) == 1 else f"one of {wording}",
-    )
-
-
-NONE = Rule(lambda value: value is None, "None")
-FLAG = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False")
-POSITIVE = number(lambda x: 0 < x < math.inf, "a finite number above 0")
-NOT_NEGATIVE = number(lambda x: 0 <= x < math.inf, "a finite number of 0 or more")
-COUNT = number(lambda n: n >= 0, "a whole number of 0 or more", Integral)
 KERNELS = one_of("linear", "poly", "rbf", "sigmoid", "precomputed")
 
 RULES = {
@@ -50,7 +30,7 @@ RULES = {
     "kernel": KERNELS | Rule(callable, "a callable"),
     "degree": COUNT,
     "gamma": one_of("scale", "auto") | NOT_NEGATIVE,
-    "coef0": number(math.isfinite, "a finite number"),
+    "coef0": FINITE,
     "shrinking": FLAG,
     "probability": FLAG | one_of("deprecated"),
     "tol": POSITIVE,
@@ -69,12 +49,7 @@ RULES = {
 
 
 def check_parameters(estimator: BaseEstimator, rules: Mapping[str, Rule] = RULES) -> None:
-    for name, value in vars(estimator).items():
-        if name in rules and not rules[name].allows(value):
-            raise ParameterError(
-                f"The {name!r} parameter of {type(estimator).__name__} must be "
-                f"{rules[name].wording}. Got {value!r} instead."
-            )
+    check_rules(estimator, rules)
 
 
 def keep_parameters(estimator: BaseEstimator, arguments: Mapping[str, Any]) -> None:

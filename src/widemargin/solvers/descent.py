@@ -9,6 +9,7 @@ from widemargin.engines.interface import Measures, State
 from widemargin.problem import Batch, Form
 from widemargin.solvers import free_variables
 from widemargin.solvers.limits import Limits, Reason
+from widemargin.solvers.recording import Recorder
 
 #: A problem has stalled when its violation has not halved in this many pair updates, plus this
 #: many for each variable. Past `tol`, where only the last digits are at stake, the first is waived.
@@ -28,6 +29,7 @@ class Descent:
         self._units = batch.units * (batch.form != Form.FREE_MARGIN)
         self._steps_at_last_solve = np.zeros(count, np.int64)
         self._rounds, self._progress = 0, 0.0
+        self.recorder = Recorder(batch, state, limits.traces_gap)
 
     def run(self, goals: Floats, floors: Floats) -> None:
         """Bring each violation down to its goal, in the problem's units, or its absolute floor."""
@@ -41,6 +43,7 @@ class Descent:
             is_open = measures.violation > targets
             if self._batch.form == Form.FREE_MARGIN:
                 self._units = _margins(measures)
+            self.recorder.note_violation(self._rounds, measures.violation, self._units)
             if self._limits.advance:
                 self._report(self._limits.advance, measures, targets)
             if not is_open.any():
@@ -59,6 +62,7 @@ class Descent:
             state.update()
             self._rounds += 1
             self._solve_free_variables(measures, is_open)
+            self.recorder.note_gap(self._rounds)
 
     def _endings(self, is_open: Mask, idle: Floats, best: Floats) -> dict[int, Reason]:
         # Every problem gets one round, so that the model is usable even when time has run out.

@@ -29,6 +29,8 @@ class Limits:
     max_time: float | None = None
     #: Called with each further amount of progress, where a whole problem counts 1.
     advance: Callable[[float], None] | None = None
+    #: Whether to measure the gap after every round, and not only when the violation passes.
+    traces_gap: bool = False
     started: float = field(default_factory=time.monotonic)
 
     @property

@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.arrays import Data, Floats, count_rows, read_only, take_rows
+from widemargin.engines.cpu.combined import CombinedTiles
 from widemargin.engines.cpu.embedded import NARROW, CompressedTiles, DenseTiles
 from widemargin.engines.cpu.state import CpuState
 from widemargin.engines.cpu.tiles import CalledTiles, GramTiles, Tiles
 from widemargin.engines.embedding import Embedding, check_range, needs_float64, rounding_scale
 from widemargin.engines.interface import Accuracy, Outcome, Resources, State
-from widemargin.kernels import Function, Kernel, Precomputed
+from widemargin.kernels import Composite, Function, Kernel, Precomputed
 from widemargin.problem import SMALL, Batch, DualProblem, Expansion
 from widemargin.threads import Workers, single_threaded_blas
 
@@ -88,6 +89,9 @@ class CpuEngine:
 
     def _tiles(self, is_small: bool) -> Tiles:
         X, form = self._X, self._kernel.product_form()
+        if isinstance(self._kernel, Composite):
+            engines = (CpuEngine(part, X, self._resources) for part in self._kernel.parts)
+            return CombinedTiles(self._kernel, [engine._tiles(is_small) for engine in engines])
         if form is None:
             return CalledTiles(self._kernel, X)
         embedding, columns = Embedding.of(form, X), X.shape[1]
