@@ -1,6 +1,16 @@
 """Matplotlib figures. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
+from widemargin.plot.boundary import plot_boundary
 from widemargin.plot.convergence import plot_convergence
 from widemargin.plot.descent import plot_gradient_descent, plot_path, plot_tangent
+from widemargin.plot.margins import plot_gap, plot_margins
 
-__all__ = ["plot_convergence", "plot_gradient_descent", "plot_path", "plot_tangent"]
+__all__ = [
+    "plot_boundary",
+    "plot_convergence",
+    "plot_gap",
+    "plot_gradient_descent",
+    "plot_margins",
+    "plot_path",
+    "plot_tangent",
+]

@@ -1,0 +1,103 @@
+"""How a classifier's margins are distributed, and how its fit closed the gap."""
+
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from widemargin.analysis.boundaries import unwrap
+from widemargin.analysis.margins import margins
+from widemargin.analysis.rounds import rounds_of
+from widemargin.arrays import Data, Floats
+from widemargin.plot.canvas import add_legend, labelled_axes
+
+POSITION_COLOURS = {
+    "misclassified": "#d55e00",
+    "inside": "#e69f00",
+    "on": "#333333",
+    "outside": "#56b4e9",
+}
+BINS = 40
+#: float64 cannot tell a smaller gap from zero, which has no logarithm.
+SMALLEST_SHOWN = 1e-16
+
+
+def plot_margins(
+    model: Any,
+    X: Data,
+    y: Any,
+    *,
+    kind: Literal["functional", "geometric"] = "functional",
+    classes: tuple[Any, Any] | None = None,
+    title: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a histogram of the rows' margins, coloured by where each row lies.
+
+    With several classes a row counts against its nearest rival, unless `classes` names one pair.
+    """
+    if kind not in ("functional", "geometric"):
+        raise ValueError(f"kind must be 'functional' or 'geometric', not {kind!r}.")
+    found = margins(model, X, y)
+    found = found if classes is None else found.between(*classes)
+    values, position = getattr(found, kind), found.position
+    if not (len(values) and np.isfinite(values).all()):
+        raise ValueError(f"There are no {kind} margins to draw: ‖w‖ is {found.norm}.")
+    edge = 1.0 if kind == "functional" else found.width
+    label = (
+        "functional margin, y f(x)" if kind == "functional" else "geometric margin, y f(x) / ‖w‖"
+    )
+    ax = labelled_axes(ax, label, "rows", title)
+    bins, below = _bin_edges(values, edge), 0
+    legend: dict[str, Artist] = {}
+    for name, colour in POSITION_COLOURS.items():
+        heights = below + np.histogram(values[position == name], bins)[0]
+        legend[f"{name} ({found.counts[name]:,})"] = ax.stairs(
+            heights, bins, baseline=below, fill=True, color=colour, linewidth=0
+        )
+        below = heights
+    legend["boundary"] = ax.axvline(0, color="black", linewidth=1)
+    if kind == "functional" or len(found.pairs) <= 1:  # Each pair has a width of its own.
+        legend["margin"] = ax.axvline(edge, color="black", linewidth=1, linestyle="--")
+    ax.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    add_legend(ax, legend)
+    return ax
+
+
+def plot_gap(
+    model: Any,
+    X: Data = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    title: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a kernel model's KKT violation and duality gap, round by round.
+
+    A fit measures the gap at its end only. Given the training rows, this fits a copy that measures
+    it after every round.
+    """
+    rounds = rounds_of(model, X, y, sample_weight)
+    ax = labelled_axes(ax, "round", "distance from the optimum", title)
+    legend: dict[str, Artist] = {}
+    for name, values in (("KKT violation", rounds.violation), ("relative duality gap", rounds.gap)):
+        known = np.flatnonzero(np.isfinite(values))
+        marker = "o" if len(known) == 1 else "." if len(known) < 80 else ""
+        (legend[name],) = ax.plot(known, values[known].clip(SMALLEST_SHOWN), marker=marker)
+    legend["tol"] = ax.axhline(unwrap(model)[0].tol, color="black", linewidth=1, linestyle="--")
+    ax.set_yscale("log")
+    ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    ax.grid(alpha=0.3)
+    add_legend(ax, legend)
+    return ax
+
+
+def _bin_edges(values: Floats, margin: float) -> Floats:
+    """Put an edge on the boundary, and the margin in the middle of a bin with the rows on it."""
+    low, high = min(values.min(), 0), max(values.max(), margin)
+    step = (high - low) / BINS
+    if step < 2 * margin:
+        step = margin / (int(margin / step) + 0.5)
+    return step * np.arange(np.floor(low / step), np.floor(high / step) + 2)
