@@ -51,7 +51,7 @@ def split_range(length: int, step: int) -> list[slice]:
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """A view that cannot be written, so that Numba compiles once for users' arrays of both kinds."""
+    """A view that cannot be written, so that Numba compiles once for both kinds of array."""
     view = array.view()
     view.flags.writeable = False
     return view

@@ -7,17 +7,20 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import joblib
 import scipy.linalg  # noqa: F401  SciPy's BLAS must be loaded before the libraries are listed.
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+#: An endless wait would not notice Ctrl-C on Windows, nor a notebook's interrupt there.
+POLL_SECONDS = 0.1
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -67,9 +70,11 @@ class Workers:
             self._unfinished -= 1
 
         with self._cancel_on_error():
-            futures = [_pool(self.count).submit(drain_and_leave) for _ in range(threads)]
-            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                future.result()
+            futures = {_pool(self.count).submit(drain_and_leave) for _ in range(threads)}
+            while futures:
+                done, futures = wait(futures, POLL_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
         self._unfinished = 1
         return results
 
@@ -111,31 +116,37 @@ class _SingleThreadedBlas:
     """BLAS's thread count belongs to the process: the first user sets it, the last restores it."""
 
     def __init__(self) -> None:
-        self._limit = ExitStack()
-        self._lock, self._users = threading.Lock(), 0
+        self.forget_users()
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit.enter_context(_blas_libraries().limit(limits=1))
+                self._counts = [library.get_num_threads() for library in _blas_libraries()]
+                self._set([1] * len(self._counts))
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._limit.close()
+                self._set(self._counts)
 
     def forget_users(self) -> None:
         self._lock, self._users = threading.Lock(), 0
+
+    def _set(self, counts: list[int]) -> None:
+        for library, count in zip(_blas_libraries(), counts, strict=True):
+            # threadpoolctl 3.8's public call obeys only the first thread that ever made it. Fits
+            # in other threads would get threaded BLAS, which rounds differently.
+            getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
 
 
 single_threaded_blas = _SingleThreadedBlas()
 
 
 @cache
-def _blas_libraries() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas_libraries() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @cache

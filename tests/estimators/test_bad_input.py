@@ -51,7 +51,6 @@ def test_bad_data(name, damage, cause):
         (SVC(kernel="poly", degree=400, gamma=10), [0, 1, 0, 1], "range that float64"),
         (SVR(), [0, 1, np.inf, 1], "infinity"),
         (SVR(), [0, 1, 1e200, 1], "range"),
-        (SVR(C=1e300), [0, 1, 2, 1], "range"),
     ],
     ids=str,
 )

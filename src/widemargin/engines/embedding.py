@@ -94,7 +94,7 @@ def check_range(magnitudes: Floats) -> None:
 
 
 def rounding_scale(expansion: Expansion, magnitudes: Floats, roundoff: float) -> Floats:
-    """roundoff × ‖aβ‖₂ for each output. Times a row's own a, it is the scale of that row's error."""
+    """roundoff × ‖aβ‖₂ for each output. Times a row's own a, it is the scale of its error."""
     squares = np.zeros(len(expansion.intercepts))
     for run, outputs in enumerate(expansion.outputs):
         span = slice(*expansion.offsets[run : run + 2])

@@ -54,7 +54,7 @@ class State(Protocol):
         """For each variable, aᵢ such that the error of Kᵢⱼ is of order roundoff × aᵢ × aⱼ."""
 
     def select(self, targets: Floats) -> Measures:
-        """Measure every problem, and pick a block of variables in each that is above its target."""
+        """Measure every problem, and pick a block in each that is above its target."""
 
     def solve(self, max_steps: int) -> None:
         """Improve each block by SMO, stopping where its problem reaches `max_steps` pair updates."""

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import get_config
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from widemargin.arrays import Data, Floats, Indices
+from widemargin.estimators.survey import LARGEST
 
 #: How `validate_data` is to return a matrix.
 MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
@@ -55,6 +56,11 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 def read_targets(y: Any) -> Floats:
     y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    if (size := np.abs(y).max()) > LARGEST:
+        raise ValueError(
+            f"y has large values, up to {size:.1e}; the range that a fit can work in ends at "
+            f"{LARGEST:.0e}. Divide it by a constant."
+        )
     return column_or_1d(y, warn=True)
 
 
@@ -73,6 +79,7 @@ def locate_targets(targets: Floats, weights: Floats, epsilon: float = 0.0) -> tu
 def read_labels(y: Any) -> tuple[NDArray[Any], Indices]:
     """Return the sorted classes, and each row's position among them."""
     y = column_or_1d(y, warn=True)
+    assert_all_finite(y, input_name="y")
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:

@@ -1,4 +1,4 @@
-"""The kernel solver: descend with the engine's fast arithmetic, then prove the result in float64."""
+"""The kernel solver: descend in the engine's fast arithmetic, then prove the result in float64."""
 
 from collections.abc import Sequence
 
@@ -51,7 +51,7 @@ class BatchSolver:
         aim = min(AIM * tol, LAST_DIGITS) if exactly else AIM * tol
         goals = np.full(len(self.batch.sizes), aim)
         self._weigh(self.batch.start)
-        proofs = 0
+        proofs, checked_at = 0, np.full(len(goals), -1)
         while True:
             descent.run(goals, self.floors)
             beta, gradient = self.state.fetch()
@@ -60,7 +60,7 @@ class BatchSolver:
             self._weigh(beta)
             result = audit(self.batch, beta, gradient, self.blur)
             # A proof costs kernel values, so it waits until the fast arithmetic sees no fault.
-            if not self._can_improve(result).any() or (descent.steps == self.tightened_at).all():
+            if not self._can_improve(result).any() or (descent.steps == checked_at).all():
                 result = self._prove(beta, gradient, result)
                 proofs += 1
                 stalled = [k for k, why in descent.stopped.items() if why == Reason.STALLED]
@@ -72,14 +72,12 @@ class BatchSolver:
                     }
                 if proofs == MOST_PROOFS or not self._can_improve(result).any():
                     return beta, result
-            self.tightened_at = descent.steps.copy()
+            checked_at = descent.steps.copy()
             # The gap falls about in step with the violation.
             too_wide = self._can_improve(result) & (result.gap > GAP_SHARE * tol)
             shortfall = np.clip(0.7 * tol / np.maximum(result.gap, EXACT), 0.01, 0.7)
             goals = np.where(too_wide, np.minimum(goals, result.violation * shortfall), goals)
             goals[self._can_improve(result) & ~too_wide] *= AIM
-
-    tightened_at = -1
 
     def _weigh(self, beta: Floats) -> None:
         """Size up the rounding errors that go with these multipliers."""
@@ -135,24 +133,20 @@ class BatchSolver:
         """Why, for each problem that is not within `tol`."""
         is_resolved = self.floors <= self.tol * result.margin * self.batch.units
         short = np.flatnonzero(~(self._passes(result) & is_resolved)).tolist()
-        return {k: self.descent.stopped.get(k, Reason.PRECISION) for k in short}
+        reasons = {k: self.descent.stopped.get(k, Reason.PRECISION) for k in short}
+        blurred = [k for k in short if reasons[k] == Reason.STALLED and not is_resolved[k]]
+        return reasons | dict.fromkeys(blurred, Reason.PRECISION)
 
     def solutions(self, beta: Floats, result: Audit) -> list[Solution]:
         batch, shortfalls = self.batch, self.shortfalls(result)
         margins = np.where(result.margin > USUAL_NOISE * self.blur + 1e-100, result.margin, 0)
         support = np.flatnonzero(beta)
         rows, coefficients = batch.rows.pick(support), beta[support]
-        measures = np.column_stack(result[:4]).tolist()
         solutions = []
-        for k in range(len(measures)):
-            why = shortfalls.get(k, Reason.CONVERGED)
-            certificate = Certificate(k not in shortfalls, *measures[k], reason=str(why))
-            margin = margins[k] if batch.form == Form.FREE_MARGIN else 1.0
-            model = (
-                rows.items[rows.span(k)],
-                coefficients[rows.span(k)],
-                result.intercept[k],
-                margin,
-            )
+        for k, (primal, dual, gap, violation) in enumerate(np.column_stack(result[:4]).tolist()):
+            why = str(shortfalls.get(k, Reason.CONVERGED))
+            certificate = Certificate(k not in shortfalls, primal, dual, gap, violation, why)
+            margin, span = margins[k] if batch.form == Form.FREE_MARGIN else 1.0, rows.span(k)
+            model = rows.items[span], coefficients[span], result.intercept[k], margin
             solutions.append(Solution(*model, int(self.descent.steps[k]), certificate))
         return solutions

@@ -261,7 +261,7 @@ def _copy_differing(
             entry += np.uint64(X[i, column] != centre[column])
             column = np.uint32(column + 1)
         square = 0.0
-        for entry in range(np.uint64(starts[i]), end):
-            values[entry] = value = (X[i, columns[entry]] - centre[columns[entry]]) * factor
+        for at in range(np.uint64(starts[i]), end):
+            values[at] = value = (X[i, columns[at]] - centre[columns[at]]) * factor
             square += value * value
         squares[i] = square

@@ -51,7 +51,7 @@ class CpuEngine:
                 return solve(batch, CpuState(batch, fast, exact, self._workers, budget, shrinks))
 
             solved = self._workers.distribute(solve_batch, batches, at_once=shares)
-        found = {n: one for batch in zip(batches, solved, strict=True) for n, one in zip(*batch)}
+        found = dict(zip(itertools.chain(*batches), itertools.chain(*solved), strict=True))
         return [found[number] for number in range(len(problems))]
 
     def decide(self, X: Data, expansion: Expansion, accuracy: Accuracy) -> Floats:

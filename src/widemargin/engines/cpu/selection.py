@@ -1,7 +1,7 @@
 """Measure the KKT violation and choose the next block, in O(n) and with no sort.
 
 A block holds the last one's free variables, so that it does not zigzag, and the worst pair. For
-the rest, the variables are dealt round into lanes, and each lane offers one to rise and one to fall.
+the rest, the variables are dealt round into lanes, and each lane offers a riser and a faller.
 """
 
 import numpy as np

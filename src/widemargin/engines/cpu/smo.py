@@ -50,9 +50,9 @@ class Block(NamedTuple):
     """Room for one block. `up` and `down` are 0 where a variable can go that way, else infinite."""
 
     rows: Indices
-    G: NDArray[F32]
-    up: NDArray[F32]
-    down: NDArray[F32]
+    G: NDArray[np.float32]
+    up: NDArray[np.float32]
+    down: NDArray[np.float32]
     #: K(x, x), as a share of the block's largest.
     own: NDArray[Any]
     #: The rows of kernel values that have been made, and where each variable's starts, or -1.
@@ -164,7 +164,7 @@ def solve_blocks(
 
 @inlined
 def _ensure_row(source: Source, block: Block, size: int, stride: int, i: int, made: int) -> int:
-    """Make variable i's row unless it exists. `made` counts the entries so far, before and after."""
+    """Make variable i's row unless it exists. `made` counts entries, and is returned anew."""
     if block.made_at[i] >= 0:
         return made
     block.made_at[i] = made
@@ -175,7 +175,7 @@ def _ensure_row(source: Source, block: Block, size: int, stride: int, i: int, ma
 @inlined
 def _sweep(
     block: Block, begin: int, end: int, row_i: int, row_j: int, pull: float, riser: int
-) -> int:
+) -> Any:
     """Apply the last step to one group, and return its riser with the lowest gradient.
 
     Keys are depths below a known riser: only floats that are not negative order as integers do.
@@ -194,7 +194,7 @@ def _sweep(
 @inlined
 def _partner(
     block: Block, begin: int, end: int, i: int, two_over_scale: float, roundoff: float
-) -> tuple[int, F32]:
+) -> tuple[Any, np.float32]:
     """The variable whose fall gains most as i rises (gain² / curvature), and the violation."""
     G, down, own, matrix, row = block.G, block.down, block.own, block.matrix, block.made_at[i]
     factor, floor = matrix.dtype.type(two_over_scale), matrix.dtype.type(roundoff)

@@ -1,6 +1,6 @@
 """Where SMO gets a block's kernel values: from rows that it packs, or from a stored matrix.
 
-The three functions exist in compiled form only, and Numba picks each one's body by the source's type.
+The three functions exist in compiled form only, and the source's type picks each one's body.
 """
 
 from typing import Any

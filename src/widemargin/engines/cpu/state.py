@@ -202,7 +202,9 @@ class CpuState:
         if len(active) > SHRINK_TO * len(wide.beta):
             return
         self._wider.append(Wider(wide, active))
-        self._active = Variables(wide.rows.pick(active), *(part[active] for part in wide[1:]))
+        self._active = Variables._make(
+            [wide.rows.pick(active), *(part[active] for part in wide[1:])]
+        )
         renumbered = np.full(len(wide.beta) + 1, NOBODY)
         renumbered[active] = np.arange(len(active))
         self._renumber(renumbered)

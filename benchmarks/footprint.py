@@ -1,0 +1,70 @@
+"""Peak memory of a kernel fit, and the time from a new process to its first prediction (Linux).
+
+python -m benchmarks.footprint [memory] [start]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+
+from benchmarks.timing import print_header, print_row, seconds
+
+CACHE_MB = 100
+FIT = """
+import re, numpy as np, widemargin
+from pathlib import Path
+def megabytes(field):
+    return int(re.search(field + r":\\s+(\\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+X = np.random.default_rng(0).normal(size=({rows}, {columns}))
+y = X[:, 0] > 0
+X[:, 0] += np.where(y, 1, -1)
+widemargin.SVC().fit(X[:3000], y[:3000])
+Path("/proc/self/clear_refs").write_text("5")  # Start the peak afresh.
+before = megabytes("VmRSS")
+assert widemargin.SVC(cache_size={cache}).fit(X, y).certificate_.converged
+print(megabytes("VmHWM") - before)
+"""
+FIRST_PREDICTION = """
+import numpy as np
+from {library} import SVC
+X = np.random.default_rng(0).normal(size=({rows}, 10))
+SVC().fit(X, X[:, 0] > 0).predict(X)
+"""
+
+
+def python(code: str, **environment: str) -> str:
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, env=os.environ | environment, text=True)
+
+
+def memory() -> None:
+    print_header("rows × columns", "data, MB", "fit's peak, MB", "3 × data + cache, MB")
+    for columns in (20, 100):
+        for rows in (30_000, 300_000):
+            data = rows * columns * 8 / 2**20
+            peak = float(python(FIT.format(rows=rows, columns=columns, cache=CACHE_MB)))
+            print_row(
+                f"{rows:,} × {columns}", *(f"{mb:.0f}" for mb in (data, peak, 3 * data + CACHE_MB))
+            )
+
+
+def start() -> None:
+    print_header("rows", "scikit-learn, s", "ours, s", "ours the first time ever, s")
+    for rows in (100, 2000):
+        peer, ours = (
+            FIRST_PREDICTION.format(library=name, rows=rows)
+            for name in ("sklearn.svm", "widemargin")
+        )
+        with tempfile.TemporaryDirectory() as cache:
+            run = partial(python, NUMBA_CACHE_DIR=cache)
+            first = seconds(partial(run, ours), budget=1e-9)
+            times = [seconds(partial(run, code), budget=3) for code in (peer, ours)]
+        print_row(rows, *(f"{time:.1f}" for time in (*times, first)))
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["memory", "start"]:
+        {"memory": memory, "start": start}[part]()
+        print()

@@ -1,0 +1,83 @@
+"""Kernel fits and predictions, beside the faster of scikit-learn and scikit-learn-intelex.
+
+    python -m benchmarks.kernel [SET ...]
+
+The peers get float32 and a 1024 MB cache. We get float64 and the defaults.
+"""
+
+import sys
+from functools import partial
+
+import numpy as np
+import sklearn.svm
+import sklearnex.svm
+
+import widemargin
+from benchmarks.datasets import REGRESSION, load
+from benchmarks.timing import mean_ratio, print_header, print_row, seconds
+
+#: Label: (data set, rows, C).
+CASES = {
+    "spambase": ("spambase", None, 10),
+    "magic": ("magic", None, 10),
+    "magic-1000": ("magic", 8000, 1000),
+    "a9a": ("a9a", 32561, 1),
+    "w8a": ("w8a", None, 10),
+    "shuttle": ("shuttle", None, 10),
+    "letter": ("letter", None, 10),
+    "pendigits": ("pendigits", None, 10),
+    "cpu_act": ("cpu_act", None, 10),
+    "california": ("california", None, 10),
+    "fashion": ("fashion", 20000, 10),
+}
+#: A peer that is this many times slower than the other on a sample of the rows is not run in full.
+OUTRUN, SAMPLE_ROWS = 2.0, 4000
+PREDICTED_ROWS = 10_000
+
+
+def measure(model, X: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    model.fit(X[:1000], y[:1000]).predict(X[:PREDICTED_ROWS])  # Compile and load first.
+    fit = seconds(partial(model.fit, X, y))
+    return fit, seconds(partial(model.predict, X[:PREDICTED_ROWS]), budget=0.3)
+
+
+def fastest_peer(kind: str, C: float, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    plain, intel = (
+        getattr(peer, kind)(C=C, cache_size=1024) for peer in (sklearn.svm, sklearnex.svm)
+    )
+    X = X.astype(np.float32)
+    times = [measure(intel, X, y)]
+    # scikit-learn's own only falls further behind as the rows grow, and can take minutes.
+    head = X[:SAMPLE_ROWS], y[:SAMPLE_ROWS]
+    if seconds(partial(plain.fit, *head), 0.1) < OUTRUN * seconds(partial(intel.fit, *head), 0.1):
+        times.append(measure(plain, X, y))
+    return np.min(times, axis=0)
+
+
+def main(labels: list[str]) -> None:
+    print_header(
+        "set", "rows × columns", "C", "peer's fit, s", "ours", "ratio", "predict's ratio", "gap"
+    )
+    ratios = []
+    for label in labels:
+        name, rows, C = CASES.get(label, (label, None, 10))
+        (X, y), kind = load(name, rows), "SVR" if name in REGRESSION else "SVC"
+        model = getattr(widemargin, kind)(C=C)
+        ours, peer = measure(model, X, y), fastest_peer(kind, C, X, y)
+        assert model.certificate_.converged
+        ratios.append(peer / ours)
+        shape, gap = f"{len(X):,} × {X.shape[1]}", f"{model.certificate_.gap:.0e}"
+        print_row(
+            label,
+            shape,
+            C,
+            f"{peer[0]:.3g}",
+            f"{ours[0]:.3g}",
+            *(f"{r:.1f}×" for r in ratios[-1]),
+            gap,
+        )
+    print_row("geometric mean", "", "", "", "", *map(mean_ratio, zip(*ratios, strict=True)), "")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or list(CASES))
