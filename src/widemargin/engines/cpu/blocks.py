@@ -7,12 +7,7 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Ragged
 from widemargin.compiling import inlined
-
-#: The bits of a variable's status.
-RISES, FALLS, SECOND_GROUP, TAKEN = 1, 2, 4, 8
-FREE = RISES | FALLS
-#: Fills a group's part of a block up to whole lanes.
-NOBODY = -1
+from widemargin.engines.status import FALLS, RISES
 
 
 class Variables(NamedTuple):

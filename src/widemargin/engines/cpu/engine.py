@@ -1,5 +1,6 @@
 """Choose the tiles for the data, and spread problems and predictions over the threads."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from functools import cached_property
 

@@ -9,20 +9,17 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Mask
 from widemargin.compiling import compiled, inlined, inner
-from widemargin.engines.cpu.blocks import (
+from widemargin.engines.cpu.blocks import Blocks, Tactics, Variables, centre_of
+from widemargin.engines.cpu.lanes import MOST_LANES
+from widemargin.engines.interface import Measures
+from widemargin.engines.status import (
     FALLS,
     FREE,
     NOBODY,
     RISES,
     SECOND_GROUP,
     TAKEN,
-    Blocks,
-    Tactics,
-    Variables,
-    centre_of,
 )
-from widemargin.engines.cpu.lanes import MOST_LANES
-from widemargin.engines.interface import Measures
 
 #: A block is this share of its problem, up to this size; or this many times its free variables.
 USUAL_SHARE, USUAL_SIZE, ROOM_FOR_FREE = 1 / 24, 1024, 2.5

@@ -12,21 +12,20 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices
 from widemargin.compiling import compiled, inlined
-from widemargin.engines.cpu.blocks import (
-    FALLS,
-    NOBODY,
-    RISES,
-    SECOND_GROUP,
-    Blocks,
-    Moves,
-    Tactics,
-    Variables,
-    centre_of,
-)
+from widemargin.engines.cpu.blocks import Blocks, Moves, Tactics, Variables, centre_of
 from widemargin.engines.cpu.lanes import MOST_LANES, aligned
 from widemargin.engines.cpu.panels import Unsigned
 from widemargin.engines.cpu.sources import Source, close_source, make_row, open_source
 from widemargin.engines.interface import Measures
+from widemargin.engines.status import (
+    FALLS,
+    FAR,
+    NOBODY,
+    RISES,
+    SECOND_GROUP,
+    SNAP,
+    STEPS_A_VARIABLE,
+)
 
 F32, I32 = np.float32, np.int32
 #: A block is solved to a share of its violation, since the rest of the problem will disturb it:
@@ -35,15 +34,9 @@ LOOSELY, GREEDILY, FULLY = 0.3, 0.1, 1e-4
 #: With no more movers than this the update costs a panel or two whatever they do, so it pays to
 #: solve fully, until that has cost half a panel.
 FEW_MOVERS = 2 * MOST_LANES
-#: Bounds the time of a round.
-STEPS_A_VARIABLE = 20
 #: A key is a float's bits with these lowest ones given over to a position, so that one integer
 #: maximum, which vectorises, finds both. It limits a block to 4096 variables.
 POSITION_BITS = 4095
-#: Gradients are clipped here, far from any that could move.
-FAR = 1e12
-#: A step that ends within rounding of a bound ends on it.
-SNAP = 1e-13
 
 
 class Block(NamedTuple):

@@ -9,9 +9,6 @@ from widemargin.arrays import Floats, Indices, Ragged
 from widemargin.engines.cpu.blocks import (
     CHEAP_ENTRIES,
     COSTLY_ENTRIES,
-    FREE,
-    NOBODY,
-    SECOND_GROUP,
     Blocks,
     Moves,
     Variables,
@@ -23,6 +20,11 @@ from widemargin.engines.cpu.sheet import Sheet
 from widemargin.engines.cpu.smo import Block, solve_blocks
 from widemargin.engines.cpu.tiles import Tiles
 from widemargin.engines.interface import Measures
+from widemargin.engines.status import (
+    FREE,
+    NOBODY,
+    SECOND_GROUP,
+)
 from widemargin.problem import Batch, Subproblem
 from widemargin.threads import Workers
 
