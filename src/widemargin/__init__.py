@@ -13,7 +13,12 @@ if TYPE_CHECKING:
     from widemargin.estimators.regressors import NuSVR as NuSVR
     from widemargin.estimators.search import SVCCV as SVCCV
     from widemargin.estimators.search import SVRCV as SVRCV
+    from widemargin.io.model_file import load as load
+    from widemargin.io.model_file import save as save
+    from widemargin.io.tables import read_table as read_table
     from widemargin.problem import Certificate as Certificate
+    from widemargin.workflow.model import TableModel as TableModel
+    from widemargin.workflow.study import fit_table as fit_table
 
 # Each name loads on first use, so that the optimisers and `--help` do not wait for scikit-learn.
 _HOMES = {
@@ -27,6 +32,11 @@ _HOMES = {
     "SVCCV": "estimators.search",
     "SVRCV": "estimators.search",
     "Certificate": "problem",
+    "load": "io.model_file",
+    "save": "io.model_file",
+    "read_table": "io.tables",
+    "TableModel": "workflow.model",
+    "fit_table": "workflow.study",
 }
 _MODULES = ["kernels", "optimize", "plot"]
 __all__ = sorted(_HOMES)

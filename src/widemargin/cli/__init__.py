@@ -9,11 +9,15 @@ import sys
 import typer
 
 from widemargin.cli.fit import fit
+from widemargin.cli.inspect import inspect
 from widemargin.cli.minimize import minimize
+from widemargin.cli.predict import predict
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-# An expression may start with a minus sign, like an option.
 app.command()(fit)
+app.command()(predict)
+app.command()(inspect)
+# An expression may start with a minus sign, like an option.
 app.command(context_settings={"ignore_unknown_options": True})(minimize)
 
 

@@ -1,32 +1,108 @@
-"""`widemargin fit`: a table in, a cross-validated score and a certificate out."""
+"""`widemargin fit`: a table in; a model, its honest score and its certificate out."""
 
+import sys
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-FOLDS = 5
+from widemargin.cli import reading
+
+if TYPE_CHECKING:
+    from widemargin.workflow.study import Study
 
 
 def fit(
-    file: Annotated[Path, typer.Argument(help="A CSV file of numbers, with a header.")],
-    target: Annotated[str, typer.Option(help="The column that holds the classes.")],
+    file: reading.TableFile,
+    target: Annotated[str, typer.Option(help="The column to predict.")],
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the model, as in model.wm.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a report, as in report.html.")
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="classification or regression.")] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(help="Columns to leave out: a,b or repeated.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(help="Columns to use that look like ids or leaks.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(help="A column, such as the patient, whose rows stay together.")
+    ] = None,
+    select: Annotated[
+        int | None, typer.Option(metavar="K", help="Use only the K best features.")
+    ] = None,
+    kernel: Annotated[
+        str | None,
+        typer.Option(help="Fix the kernel: linear, rbf or poly."),
+    ] = None,
+    C: Annotated[float | None, typer.Option("--C", "-C", "--c", help="Fix C.")] = None,
+    gamma: Annotated[float | None, typer.Option(help="Fix gamma.")] = None,
+    permutations: Annotated[
+        int, typer.Option(metavar="N", help="Shuffle the targets N times, for a p-value.")
+    ] = 0,
+    seed: Annotated[int, typer.Option(help="Fixes the folds and the shuffles.")] = 0,
+    device: reading.Device = "cpu",
+    as_json: reading.AsJson = False,
+    no_header: reading.NoHeader = False,
+    transpose: reading.Transpose = False,
+    sheet: reading.Sheet = None,
+    encoding: reading.Encoding = "utf-8",
+    decimal: reading.Decimal = None,
 ) -> None:
-    """Standardise a table, fit an SVM, and print its cross-validated score and certificate."""
-    import pandas as pd
-    from sklearn.model_selection import StratifiedKFold, cross_val_score
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
+    """Tune and fit an SVM to a table, and score it on rows that it never saw."""
+    from widemargin.io.atomic import check_outputs
+    from widemargin.io.tables import read_table
+    from widemargin.workflow.names import naming
+    from widemargin.workflow.study import fit_table
 
-    from widemargin import SVC
+    check_outputs([output, report], inputs=[file])
+    table = read_table(
+        file,
+        header=not no_header,
+        transpose=transpose,
+        sheet=sheet,
+        encoding=encoding,
+        decimal=decimal,
+        expected=[target],
+        as_text=[*(ignore or ()), *([group] if group else ())],
+    )
+    with naming(file):
+        study = fit_table(
+            table,
+            target,
+            task=task,
+            ignore=ignore or (),
+            keep=keep or (),
+            group=group,
+            select=select,
+            kernel=kernel,
+            C=C,
+            gamma=gamma,
+            permutations=permutations,
+            seed=seed,
+            device=device,
+            verbose=sys.stderr.isatty(),
+        )
+    if as_json:
+        reading.say_json(study.to_dict())
+    else:
+        reading.say(str(study))
+    _write(study, file.name, output, report)
 
-    table = pd.read_csv(file)
-    if target not in table:
-        raise ValueError(f"{file} has no column {target!r}.")
-    X, y = table.drop(columns=target), table[target]
-    model = make_pipeline(StandardScaler(), SVC())
-    folds = StratifiedKFold(FOLDS, shuffle=True, random_state=0)
-    score = cross_val_score(model, X, y, cv=folds, error_score="raise").mean()
-    proof = model.fit(X, y)[-1].certificate_
-    print(f"Accuracy: {score:.1%} ({FOLDS}-fold cross-validation)")
-    print(f"Certificate: gap {proof.gap:.1e}, violation {proof.violation:.1e}; {proof.reason}")
+
+def _write(study: "Study", source: str, output: Path | None, report: Path | None) -> None:
+    """Neither file takes its place until both are written."""
+    from widemargin.io.atomic import replacing
+    from widemargin.io.model_file import write_model
+
+    with ExitStack() as files:
+        if output:
+            write_model(study.model, files.enter_context(replacing(output)))
+        if report:
+            from widemargin.report.page import render
+
+            files.enter_context(replacing(report)).write(render(study, source).encode())

@@ -1,0 +1,1 @@
+"""Bytes to objects and back: tables, model files and exports."""

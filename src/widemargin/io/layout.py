@@ -1,0 +1,99 @@
+"""Find the table in a grid: below its titles, above its totals and footnotes."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from widemargin.io.grids import HEAD_ROWS, Grid
+from widemargin.workflow.names import name_key
+from widemargin.workflow.numbers import Texts, is_number, is_word
+from widemargin.workflow.text import count_of, quote, tidy
+
+#: A sample of the table that is enough to tell a row of units from a row of data.
+SAMPLE_ROWS, SAMPLE_COLUMNS = 20, 50
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+
+
+def crop(grid: Grid, has_header: bool, expected: Collection[str]) -> Grid:
+    """Return the header, if there is one, and the rows of data. Each cut leaves a note."""
+    if not grid.cells.size:
+        raise ValueError("The file is empty.")
+    filled = (np.strings.strip(grid.cells) != "").sum(axis=1)
+    start = _find_start(grid, filled[:HEAD_ROWS], expected)
+    if start:
+        grid.notes.append(f"Skipped {count_of(start, grid.unit)} above the table.")
+    stop = len(filled)
+    while stop - 1 > start and (what := _describe_footer(grid, filled, start, stop - 1)):
+        stop -= 1
+        grid.notes.append(f"Skipped {grid.unit} {grid.places[stop]}, {what}.")
+    grid = grid.take(slice(start, stop))
+    if has_header:
+        grid = _name_row_names(grid)
+    if grid.separator is not None:
+        _check_lengths(grid)
+    return grid
+
+
+def has_units_row(cells: Texts) -> bool:
+    """Whether the first row has words, and no number, in the columns that hold numbers."""
+    first, *rest = cells[:SAMPLE_ROWS, :SAMPLE_COLUMNS].tolist()
+    columns = list(zip(*rest, strict=True))
+    is_numeric = [any(map(is_number, c)) and not any(map(is_word, c)) for c in columns]
+    if len(rest) < 2 or any(re.match(r"\W*\d[\d.,]*$|\W*\d[\d.,]* ", cell) for cell in first):
+        return False
+    tops = [cell for cell, numeric in zip(first, is_numeric, strict=True) if numeric]
+    return sum(map(is_word, tops)) >= max(2, len(tops) / 2)
+
+
+def _find_start(grid: Grid, filled: np.ndarray, expected: Collection[str]) -> int:
+    """The first row that has most of the table's width and, if any has, an expected name."""
+    wide = np.flatnonzero(filled > np.median(filled[len(filled) // 2 :]) / 2)
+    keys = {name_key(tidy(name)) for name in list(expected)[:SAMPLE_COLUMNS]}
+    for row in wide[:SAMPLE_ROWS] if keys else ():
+        cells = grid.cells[row].tolist()
+        if sum(map(is_number, cells[:SAMPLE_COLUMNS])) > 1 and row != wide[0]:
+            break
+        if any(name_key(tidy(cell)) in keys for cell in cells):
+            return int(row)
+    usual_length = np.median(grid.lengths) if grid.separator else 0
+    return int(next((row for row in wide if grid.lengths[row] >= usual_length - 1), wide[0]))
+
+
+def _describe_footer(grid: Grid, filled: np.ndarray, start: int, row: int) -> str | None:
+    column = int((np.strings.strip(grid.cells[row]) != "").argmax())
+    first = tidy(grid.cells[row, column])
+    if _SUMMARY.fullmatch(first) and not (grid.cells[start + 1 : row, column] == first).any():
+        return f"which starts with {quote(first)}"
+    is_lone = filled[row] == 1 and filled[start] > 1 and column == 0 and is_word(first)
+    # A lone word in a row of full length may be the id of a sample that has no values.
+    if is_lone and (" " in first or (grid.separator is not None and grid.lengths[row] == 1)):
+        return "a note below the table"
+    return None
+
+
+def _name_row_names(grid: Grid) -> Grid:
+    """R writes no header above its row names, which leaves the header one cell short."""
+    length, rest = grid.lengths[0], grid.lengths[1:]
+    is_short = grid.separator and len(rest) and length > 1 and (rest == length + 1).all()
+    if not is_short or not (grid.cells[1:, length] != "").any():
+        return grid
+    if len(np.unique(grid.cells[1:, 0])) < len(rest):
+        return grid
+    grid.cells[0] = np.roll(grid.cells[0], 1)
+    return replace(grid, lengths=np.full(len(grid.lengths), length + 1))
+
+
+def _check_lengths(grid: Grid) -> None:
+    """A row that is too long or too short would put values under the wrong names."""
+    length = grid.lengths[0]
+    named = np.flatnonzero(grid.cells[0] != "")[-1] + 1
+    is_long = (np.strings.strip(grid.cells[:, length:]) != "").any(axis=1)
+    if (is_wrong := is_long | (grid.lengths < named)).any():
+        row = is_wrong.argmax()
+        hint = f"Put quotes around a value that has a {grid.separator!r} in it."
+        raise ValueError(
+            f"Line {grid.places[row]} has {count_of(grid.lengths[row], 'cell')}, but line "
+            f"{grid.places[0]} has {length}. {hint if is_long[row] else 'Is the line cut short?'}"
+        )

@@ -1,0 +1,1 @@
+"""A table to a checked model: column roles, preprocessing and nested validation."""

@@ -1,0 +1,127 @@
+"""A table's columns as numbers and categories, before anything is fitted to them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_any_real_numeric_dtype
+
+from widemargin.arrays import Floats, Indices
+from widemargin.workflow.names import is_named_like_id, name_cell
+from widemargin.workflow.numbers import (
+    TEXT,
+    Texts,
+    is_number,
+    is_word,
+    read_number,
+    readings,
+    without_unit,
+)
+from widemargin.workflow.text import quote, read_categories
+
+Values: TypeAlias = Floats | pd.Categorical
+
+#: With no more different numbers than this, a column that also has words holds categories,
+#: such as 0, 1, 2 and "3+".
+FEW_NUMBERS = 6
+#: Words among numbers are slips if they are this rare, or of so few kinds, like "<0.01" and "ND".
+RARE_WORDS, FEW_WORDS = 0.1, 3
+#: The square of anything larger overflows.
+LARGEST = 1e150
+
+
+@dataclass(frozen=True)
+class Cells:
+    number_columns: tuple[str, ...]
+    #: A column for each of `number_columns`, with NaN for an empty cell.
+    numbers: Floats
+    categories: Mapping[str, pd.Categorical]
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Values], n_rows: int) -> "Cells":
+        categories = {k: v for k, v in columns.items() if isinstance(v, pd.Categorical)}
+        names = tuple(name for name in columns if name not in categories)
+        numbers = np.array([columns[name] for name in names]).reshape(len(names), n_rows)
+        return cls(names, np.ascontiguousarray(numbers.T), categories)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Indices) -> "Cells":
+        categories = {name: values[rows] for name, values in self.categories.items()}
+        return Cells(self.number_columns, self.numbers[rows], categories)
+
+    def count_empty(self) -> dict[str, int]:
+        """The number of empty cells in each column that has any."""
+        counts = dict(zip(self.number_columns, np.isnan(self.numbers).sum(axis=0), strict=True))
+        counts |= {name: values.isna().sum() for name, values in self.categories.items()}
+        return {name: int(count) for name, count in counts.items() if count}
+
+
+def read_column(column: pd.Series) -> tuple[Values, dict[str, str]]:
+    """Return numbers or categories, and the spellings of categories that were replaced."""
+    # A letter in one id of many is no slip, and no reason to stop.
+    is_text_id = column.dtype.kind == "O" and is_named_like_id(str(column.name))
+    if is_text_id or not holds_numbers(column):
+        return read_categories(column)
+    return read_numbers(column), {}
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    """Whether a column is meant to be numbers, even if some of its cells are not."""
+    if is_any_real_numeric_dtype(column.dtype):
+        return True
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    texts, counts = np.unique(_as_texts(column), return_counts=True)
+    cells = without_unit(texts).tolist()
+    numbers, words = (np.array([*map(test, cells)], bool) for test in (is_number, is_word))
+    if numbers.sum() <= FEW_NUMBERS:
+        return not words.any()
+    return words.sum() <= FEW_WORDS or counts[words].sum() <= RARE_WORDS * counts[numbers].sum()
+
+
+def read_numbers(column: pd.Series) -> Floats:
+    """Return a column as floats, or name the first cell that is not a usable number."""
+    if is_any_real_numeric_dtype(column.dtype):
+        values = column.to_numpy(np.float64, na_value=np.nan)
+    else:
+        values = _parse(column)
+    if (too_large := np.abs(values) > LARGEST).any():
+        row = int(too_large.argmax())
+        raise ValueError(
+            f"{name_cell(column, row)}: {values[row]:g} is too large to compute with. "
+            "Correct the cell or leave it empty."
+        )
+    return values
+
+
+def _parse(column: pd.Series) -> Floats:
+    texts = _as_texts(column)
+    found = readings(texts) or readings(texts := without_unit(texts))
+    if len(found) == 1 or (found and not any("," in text for text in texts.tolist())):
+        return next(iter(found.values()))
+    if found:
+        raise ValueError(describe_doubt(column, found))
+    unread = [[read_number(text, mark) is None for text in texts.tolist()] for mark in ".,"]
+    row = min(unread, key=sum).index(True)
+    raise ValueError(
+        f"{name_cell(column, row)}: {quote(column.iloc[row])} is not a number like the column's "
+        "others. Correct the cell or leave it empty."
+    )
+
+
+def describe_doubt(column: pd.Series, found: Mapping[str, Floats]) -> str:
+    """The message for a column that can be read with either decimal mark."""
+    row = int(np.nanargmax(np.abs(found["."] - found[","]) > 0))
+    return (
+        f"{name_cell(column, row)}: {quote(column.iloc[row])} could be {found['.'][row]:g} or "
+        f"{found[','][row]:g}. Say which is the decimal mark, with --decimal . or --decimal ,"
+    )
+
+
+def _as_texts(column: pd.Series) -> Texts:
+    values = column.astype(object).where(column.notna(), "").tolist()
+    return np.array([str(value) for value in values], TEXT)
