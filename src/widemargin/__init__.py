@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from widemargin.analysis.margins import margins as margins
     from widemargin.estimators.classifiers import SVC as SVC
     from widemargin.estimators.classifiers import NuSVC as NuSVC
     from widemargin.estimators.linear import LinearSVC as LinearSVC
@@ -32,6 +33,7 @@ _HOMES = {
     "SVCCV": "estimators.search",
     "SVRCV": "estimators.search",
     "Certificate": "problem",
+    "margins": "analysis.margins",
     "load": "io.model_file",
     "save": "io.model_file",
     "read_table": "io.tables",
