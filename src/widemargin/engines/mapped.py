@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from widemargin.arrays import Data, Floats
-from widemargin.engines.interface import Accuracy, Engine, State
+from widemargin.engines.interface import Accuracy, Engine, Outcome, State
 from widemargin.kernels import Vectoriser
-from widemargin.problem import Batch, DualProblem, Expansion, Solution
+from widemargin.problem import Batch, DualProblem, Expansion
 
 
 class MappedEngine:
@@ -13,8 +13,8 @@ class MappedEngine:
         self._linear, self._vectorise = linear, vectorise
 
     def run(
-        self, problems: Sequence[DualProblem], solve: Callable[[Batch, State], list[Solution]]
-    ) -> list[Solution]:
+        self, problems: Sequence[DualProblem], solve: Callable[[Batch, State], list[Outcome]]
+    ) -> list[Outcome]:
         return self._linear.run(problems, solve)
 
     def decide(self, X: Data, expansion: Expansion, accuracy: Accuracy) -> Floats:

@@ -42,6 +42,8 @@ max_time : float or None, default=None
 n_jobs : int or None, default=None
     Threads for `fit` and `predict`; it changes no result. None and -1 are every core that the
     process may use, or its share inside a joblib worker.
+warm_start : bool, default=False
+    Whether `fit` starts from the last fit's multipliers, row by row. The optimum is the same.
 
 Attributes
 ----------

@@ -23,6 +23,7 @@ from widemargin.estimators.pairs import lay_out, pairs_by_class
 from widemargin.estimators.parameters import check_parameters
 from widemargin.estimators.survey import Survey
 from widemargin.estimators.validity import qualify
+from widemargin.estimators.warm_start import resumption
 from widemargin.kernels.strings import read_strings
 from widemargin.problem import SMALL, Certificate, DualProblem, Expansion, Rounds, Solution
 from widemargin.solvers.dual import solve
@@ -71,6 +72,7 @@ class KernelMachine(BaseEstimator, ABC):
     max_iter: int
     max_time: float | None
     n_jobs: int | None
+    warm_start: bool
     #: Set on a copy whose `rounds_` are to hold every round's gap.
     _traces_gap = False
 
@@ -135,7 +137,9 @@ class KernelMachine(BaseEstimator, ABC):
                 return solve(problems, engine, asked, exactly=len(rows) <= SMALL)
 
         sample = Sample(rows, targets[merged.rows], merged.weights)
-        self._store(X, targets, merged, sample, solutions := self._solve(sample, solver))
+        resume = resumption(self, merged, sample.rows, *self._runs(sample.targets))
+        solutions = self._solve(sample, lambda problems: solver(list(map(resume, problems))))
+        self._store(X, targets, merged, sample, solutions)
         self._finish(Training(data, sample, merged.copies, solutions, solver))
 
     def _store(
@@ -173,6 +177,7 @@ class KernelMachine(BaseEstimator, ABC):
         self.certificate_ = qualify(certificate, self.kernel_, X, merged.rows, support)
         self.fit_status_ = int(not certificate.converged)
         self.rounds_ = Rounds.worst_of(solutions)
+        self._fitted_cost = self._cost
         self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
 
     def _vectors_at(self, X: Data, rows: Indices) -> Data:

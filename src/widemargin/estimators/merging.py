@@ -16,6 +16,14 @@ class MergedRows:
         self.weights = np.bincount(self._merged_into, self._row_weights).astype(np.float64)
         self.copies = np.bincount(self._merged_into)
 
+    def join(self, rows: Indices, coefficients: Floats) -> Floats:
+        """The inverse of `split`. Columns for rows that have no weight here are dropped."""
+        is_here = np.isin(rows, self._rows)
+        columns = self._merged_into[np.searchsorted(self._rows, rows[is_here])]
+        joined = np.zeros((len(coefficients), len(self.rows)))
+        np.add.at(joined.T, columns, coefficients.T[is_here])
+        return joined
+
     def split(self, coefficients: Floats, cost: float) -> tuple[Indices, Floats]:
         """Return the support rows, and their share of the merged rows' columns of coefficients.
 

@@ -32,6 +32,7 @@ RULES = {
     "gamma": one_of("scale", "auto") | NOT_NEGATIVE,
     "coef0": FINITE,
     "shrinking": FLAG,
+    "warm_start": FLAG,
     "probability": FLAG | one_of("deprecated"),
     "tol": POSITIVE,
     "cache_size": POSITIVE,

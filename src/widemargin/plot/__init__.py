@@ -4,6 +4,7 @@ from widemargin.plot.boundary import plot_boundary
 from widemargin.plot.convergence import plot_convergence
 from widemargin.plot.descent import plot_gradient_descent, plot_path, plot_tangent
 from widemargin.plot.margins import plot_gap, plot_margins
+from widemargin.plot.search import plot_search
 
 __all__ = [
     "plot_boundary",
@@ -12,5 +13,6 @@ __all__ = [
     "plot_gradient_descent",
     "plot_margins",
     "plot_path",
+    "plot_search",
     "plot_tangent",
 ]

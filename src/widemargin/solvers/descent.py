@@ -26,7 +26,8 @@ class Descent:
         self.steps = np.zeros(count, np.int64)
         self.stopped: dict[int, Reason] = {}
         self._max_iter = int(limits.max_iter) if limits.max_iter >= 0 else np.iinfo(np.int64).max
-        self._units = batch.units * (batch.form != Form.FREE_MARGIN)
+        is_free = batch.form == Form.FREE_MARGIN
+        self._units = _margins(state.select(np.zeros(count))) if is_free else batch.units
         self._steps_at_last_solve = np.zeros(count, np.int64)
         self._rounds, self._progress = 0, 0.0
         self.recorder = Recorder(batch, state, limits.traces_gap)

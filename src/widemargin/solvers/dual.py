@@ -29,10 +29,11 @@ def solve(
     problems: Sequence[DualProblem], engine: Engine, limits: Limits, exactly: bool = False
 ) -> list[Solution]:
     """Solve every problem to `limits.tol` or, with `exactly`, as far as float64 goes."""
+    aim = min(AIM * limits.tol, LAST_DIGITS) if exactly else AIM * limits.tol
 
     def solve_batch(batch: Batch, state: State) -> list[Solution]:
         solver = BatchSolver(batch, state, limits)
-        return solver.solutions(*solver.converge(exactly))
+        return solver.solutions(*solver.converge(aim))
 
     return engine.run(problems, solve_batch)
 
@@ -46,9 +47,9 @@ class BatchSolver:
         #: The pair updates that each problem had when it was last proved.
         self.proved_at = np.full(len(batch.sizes), -1)
 
-    def converge(self, exactly: bool) -> tuple[Floats, Audit]:
+    def converge(self, aim: float) -> tuple[Floats, Audit]:
+        """Descend to a violation of `aim`, and further while the result does not pass."""
         tol, descent = self.tol, self.descent
-        aim = min(AIM * tol, LAST_DIGITS) if exactly else AIM * tol
         goals = np.full(len(self.batch.sizes), aim)
         self._weigh(self.batch.start)
         proofs, checked_at = 0, np.full(len(goals), -1)
@@ -99,14 +100,17 @@ class BatchSolver:
         can[list(self.descent.stopped)] = False
         return can
 
+    def _gap_is_noisy(self, rough: Audit) -> Mask:
+        """The objectives take an error from every support vector, which may be too much."""
+        objective = np.abs(rough.dual) * rough.margin**2
+        return self.state.roundoff * self.spread * self.spread > objective * self.tol / 30
+
     def _prove(self, beta: Floats, gradient: Floats, rough: Audit) -> Audit:
         """Recompute in float64 every gradient that rounding could make count, and audit again."""
         batch, tol = self.batch, self.tol
         units = rough.margin * batch.units
         noise = NOISE * self.state.roundoff * self.spread
-        # The objectives take an error from every support vector, which may be too much by itself.
-        objective = np.abs(rough.dual) * rough.margin**2
-        needs_all = noise * self.spread / NOISE > objective * tol / 30
+        needs_all = self._gap_is_noisy(rough)
         is_due = self.descent.steps != self.proved_at
         self.proved_at = self.descent.steps.copy()
 

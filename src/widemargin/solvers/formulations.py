@@ -15,7 +15,7 @@ def nu_margin(rows: Indices, signs: Floats, weights: Floats, nu: float) -> DualP
     """Minimise ½‖w‖² − ρνΣω + Σ ωᵢ ξᵢ, where ξ is measured from the margin ρ."""
     negative = signs < 0
     half = nu * weights.sum() / 2
-    start = _fill(weights * ~negative, half) - _fill(weights * negative, half)
+    start = fill(weights * ~negative, half) - fill(weights * negative, half)
     zeros = np.zeros(len(rows))
     return DualProblem(Form.FREE_MARGIN, rows, zeros, *_box(signs * weights), negative, start)
 
@@ -30,7 +30,7 @@ def epsilon_tube(
 
 def nu_tube(rows: Indices, targets: Floats, costs: Floats, nu: float, spread: float) -> DualProblem:
     """The same, with ε a variable that costs νΣcost."""
-    limits, half = _twins(costs, -costs), _fill(costs, nu * costs.sum() / 2)
+    limits, half = _twins(costs, -costs), fill(costs, nu * costs.sum() / 2)
     p, start = -targets.repeat(2), _twins(half, -half)
     return DualProblem(Form.FREE_TUBE, rows.repeat(2), p, *_box(limits), limits < 0, start, spread)
 
@@ -38,9 +38,7 @@ def nu_tube(rows: Indices, targets: Floats, costs: Floats, nu: float, spread: fl
 def one_class(rows: Indices, weights: Floats, nu: float) -> DualProblem:
     """Minimise ½‖w‖² − ρνΣω + Σ ωᵢ max(0, ρ − w·xᵢ)."""
     mass, zeros = nu * weights.sum(), np.zeros(len(rows))
-    return DualProblem(
-        Form.ONE_CLASS, rows, zeros, *_box(weights), None, _fill(weights, mass), mass
-    )
+    return DualProblem(Form.ONE_CLASS, rows, zeros, *_box(weights), None, fill(weights, mass), mass)
 
 
 def _box(limits: Floats) -> tuple[Floats, Floats]:
@@ -51,7 +49,7 @@ def _twins(above: Floats, below: Floats) -> Floats:
     return np.column_stack([above, below]).ravel()
 
 
-def _fill(capacities: Floats, amount: float) -> Floats:
+def fill(capacities: Floats, amount: float) -> Floats:
     """Pour an amount into the capacities in turn, leaving no crumb of rounding at either end."""
     after = capacities.cumsum()
     left = amount - (after - capacities)

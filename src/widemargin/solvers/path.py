@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Floats
+from widemargin.arrays import Floats, Mask
 from widemargin.engines.interface import Engine, State
-from widemargin.problem import Batch, DualProblem
-from widemargin.solvers.dual import BatchSolver
+from widemargin.problem import SMALL, Batch, DualProblem
+from widemargin.solvers.audit import Audit
+from widemargin.solvers.dual import AIM, EXACT, BatchSolver
 from widemargin.solvers.limits import Limits, Reason
+
+#: Small problems aim this far inside `tol`. It costs little, and a fit would solve them exactly.
+SMALL_AIM = 0.02
 
 
 class Path(NamedTuple):
@@ -30,11 +34,28 @@ def solve_paths(
     return engine.run(problems, lambda batch, state: _follow(batch, state, Cs, limits))
 
 
+class _Uncertified(BatchSolver):
+    """Decisions rest on the true violation alone, so the gap is neither narrowed nor proved."""
+
+    def _passes(self, result: Audit) -> Mask:
+        return result.violation <= self.tol
+
+    def _gap_is_noisy(self, rough: Audit) -> Mask:
+        return np.zeros(len(rough.gap), bool)
+
+    def _prove(self, beta: Floats, gradient: Floats, rough: Audit) -> Audit:
+        usual_error = self.floors * (self.state.roundoff / EXACT)
+        if (usual_error < (1 - AIM) * self.tol * self.batch.units).all():
+            return rough
+        return super()._prove(beta, gradient, rough)
+
+
 def _follow(unit: Batch, state: State, Cs: Floats, limits: Limits) -> list[Path]:
     count = len(unit.sizes)
     betas, intercepts = np.empty((len(Cs), len(unit.p))), np.empty((len(Cs), count))
     shortfalls: list[list[Reason]] = [[] for _ in range(count)]
     batch, gradient = unit, unit.p
+    aim = limits.tol * (SMALL_AIM if unit.sizes.max() <= SMALL else AIM)
     for step, C in enumerate(Cs):
         solved, batch = batch, replace(unit, lower=C * unit.lower, upper=C * unit.upper)
         if step:
@@ -42,8 +63,8 @@ def _follow(unit: Batch, state: State, Cs: Floats, limits: Limits) -> list[Path]
             start, gradient = _carry_over(solved, betas[step - 1], state.fetch()[1], batch, ratio)
             batch = replace(batch, start=start)
         state.reload(batch, gradient)
-        solver = BatchSolver(batch, state, limits)
-        betas[step], result = solver.converge(exactly=False)
+        solver = _Uncertified(batch, state, limits)
+        betas[step], result = solver.converge(aim)
         intercepts[step] = result.intercept
         for k, why in solver.shortfalls(result).items():
             shortfalls[k].append(why)

@@ -22,7 +22,7 @@ from widemargin.engines.cpu.panels import (
 )
 from widemargin.engines.cpu.tiles import Tiles
 from widemargin.engines.embedding import Embedding, suits_float32
-from widemargin.problem import Expansion
+from widemargin.problem import SMALL, Expansion
 from widemargin.threads import Workers
 
 #: What the link function costs, in multiply-adds.
@@ -80,6 +80,9 @@ class DenseTiles(EmbeddedTiles):
 
     @cached_property
     def squares(self) -> Floats:  # type: ignore[override]
+        if self.X.shape[0] <= SMALL:  # So few rows will all be taken at once.
+            self._stored, squares = self._embed(slice(None))
+            return squares
         return np.concatenate(self._workers.share(lambda rows: self._embed(rows)[1], self._chunks))
 
     def _in_float32(self, workers: Workers) -> Self:
@@ -110,12 +113,22 @@ class DenseTiles(EmbeddedTiles):
         movers[:, -2] = 1
         return movers
 
+    def gram(self, rows: Indices) -> NDArray[Any]:
+        """One operand for both sides, so that BLAS computes half of the product."""
+        taken = self.take(rows)
+        return self._linked(taken[:, :-2], taken[:, :-2], shifts=taken[:, -2])
+
     def between(self, movers: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+        return self._linked(movers, rows)
+
+    def _linked(self, movers: NDArray[Any], rows: NDArray[Any], shifts: Any = None) -> NDArray[Any]:
         flat = aligned(size := len(movers) * len(rows), self.dtype)
         flat[size:] = 0
         tile = flat[:size].reshape(len(movers), len(rows))
         with np.errstate(over="ignore", invalid="ignore"):  # Callers check their sums.
             np.matmul(movers, rows.T, out=tile)
+            if shifts is not None:
+                tile += shifts[:, None] + shifts
         link_in_place(flat, size, *self._link)
         return tile
 

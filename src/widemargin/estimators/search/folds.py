@@ -6,7 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+)
 
 from widemargin.arrays import Data, Floats, Indices, count_rows
 from widemargin.estimators.inputs import locate_targets, read_weights, weigh_classes
@@ -62,7 +68,7 @@ class Fold(NamedTuple):
 def make_folds(model: Any, dataset: Dataset, cv: Any, X: Any, y: Any, groups: Any) -> list[Fold]:
     rows, folds = np.arange(len(dataset.places)), []
     pose = _pose_classes if is_classifier(model) else _pose_tube
-    for number, (train, test) in enumerate(_splitter(model, cv, y, groups).split(X, y, groups)):
+    for number, (train, test) in enumerate(_splitter(model, cv, groups).split(X, y, groups)):
         train, test = rows[train], rows[test]
         for part, name in ((train, "training"), (test, "held-out")):
             if not dataset.weights[part].any():
@@ -73,11 +79,13 @@ def make_folds(model: Any, dataset: Dataset, cv: Any, X: Any, y: Any, groups: An
     return folds
 
 
-def _splitter(model: Any, cv: Any, y: Any, groups: Any) -> Any:
+def _splitter(model: Any, cv: Any, groups: Any) -> Any:
     cv = DEFAULT_FOLDS if cv is None else cv
-    if groups is not None and isinstance(cv, Integral):
-        return StratifiedGroupKFold(cv) if is_classifier(model) else GroupKFold(cv)
-    return check_cv(cv, y, classifier=is_classifier(model))
+    if not isinstance(cv, Integral):
+        return check_cv(cv)
+    if is_classifier(model):
+        return StratifiedKFold(cv) if groups is None else StratifiedGroupKFold(cv)
+    return KFold(cv) if groups is None else GroupKFold(cv)
 
 
 Posed = tuple[list[DualProblem], Indices, Floats]
