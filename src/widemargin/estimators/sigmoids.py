@@ -7,12 +7,13 @@ import numpy as np
 
 from widemargin.arrays import Floats, split_range
 from widemargin.optimize import minimize
+from widemargin.threads import single_threaded_blas
 
 #: Pairs minimised together. Their Hessian is block-diagonal, and this keeps it cheap to factor.
-PAIRS_AT_ONCE = 16
+PAIRS_AT_ONCE = 24
 #: The weight, in rows, of a barrier that keeps the slope positive. On a few rows, held-out
 #: decisions can run backwards by chance, and a sigmoid that followed them would invert the model.
-BARRIER = 0.1
+BARRIER = 1.0
 #: Relative to the parameters; far below what the sample can tell.
 TOL = 1e-6
 
@@ -31,7 +32,8 @@ def fit_sigmoids(pairs: Sequence[Evidence]) -> Floats:
     found = []
     for some in split_range(len(pairs), PAIRS_AT_ONCE):
         loss = _CrossEntropy(pairs[some])
-        result = minimize(loss, loss.start(), jac=True, hess=loss.hessian, tol=TOL)
+        with single_threaded_blas:
+            result = minimize(loss, loss.start(), jac=True, hess=loss.hessian, tol=TOL)
         found.append(loss.in_original_units(result.x))
     return np.concatenate(found, axis=1)
 
