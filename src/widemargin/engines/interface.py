@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
+import numpy as np
+
 from widemargin.arrays import Data, Floats, Indices
 from widemargin.problem import Batch, DualProblem, Expansion, Subproblem
 
@@ -41,6 +43,12 @@ class Measures(NamedTuple):
     #: Variables strictly between their bounds.
     free: Indices
 
+    @classmethod
+    def unknown(cls, n_problems: int) -> "Measures":
+        """Before the first round."""
+        low, high = np.full((n_problems, 2), np.inf), np.full((n_problems, 2), -np.inf)
+        return cls(low, high, np.full(n_problems, np.inf), *np.zeros((2, n_problems), np.int64))
+
 
 class State(Protocol):
     """β and the gradient g = Kβ + p of one batch, on the engine's hardware."""
@@ -57,7 +65,7 @@ class State(Protocol):
         """Measure every problem, and pick a block in each that is above its target."""
 
     def solve(self, max_steps: int) -> None:
-        """Improve each block by SMO, stopping where its problem reaches `max_steps` pair updates."""
+        """Improve each block by SMO, until its problem reaches `max_steps` pair updates."""
 
     def update(self) -> None:
         """Bring g up to date with the variables that moved."""

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Ragged
 from widemargin.compiling import inlined
-from widemargin.engines.status import FALLS, RISES
+from widemargin.engines.cpu.lanes import MOST_LANES
+from widemargin.engines.status import FALLS, NOBODY, RISES, SECOND_GROUP
+from widemargin.problem import Batch
 
 
 class Variables(NamedTuple):
@@ -18,11 +20,25 @@ class Variables(NamedTuple):
     gradient: Floats
     status: NDArray[np.uint8]
 
+    @classmethod
+    def of(cls, batch: Batch, gradient: Floats) -> "Variables":
+        """A batch's variables at its start, whose gradient is given."""
+        status = (batch.cell % 2 * SECOND_GROUP).astype(np.uint8)
+        status |= movability(batch.start, batch.lower, batch.upper)
+        beta = batch.start.copy()
+        return cls(batch.rows, batch.lower, batch.upper, beta, gradient.copy(), status)
+
 
 class Blocks(NamedTuple):
     #: Problem k's block is members[k, : ends[k, 1]], and its second group starts at ends[k, 0].
     members: Indices
     ends: Indices
+
+    @classmethod
+    def empty(cls, n_problems: int, largest: int, n_groups: int) -> "Blocks":
+        """Room for blocks of up to `largest` variables, with each group padded to whole lanes."""
+        room = (largest // MOST_LANES + 1 + n_groups) * MOST_LANES
+        return cls(np.full((n_problems, room), NOBODY), np.zeros((n_problems, 2), np.int64))
 
 
 class Moves(NamedTuple):

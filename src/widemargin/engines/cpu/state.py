@@ -1,7 +1,6 @@
 """One batch on the CPU: the solver's steps, and the shrinking that hides behind them."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from widemargin.engines.cpu.blocks import (
 from widemargin.engines.cpu.lanes import MOST_LANES
 from widemargin.engines.cpu.selection import in_play, select_blocks
 from widemargin.engines.cpu.sheet import Sheet
+from widemargin.engines.cpu.shrinking import SHRINK_TO, Wider, is_worth_trying
 from widemargin.engines.cpu.smo import Block, solve_blocks
 from widemargin.engines.cpu.tiles import Tiles
 from widemargin.engines.interface import Measures
@@ -28,18 +28,8 @@ from widemargin.engines.status import (
 from widemargin.problem import Batch, Subproblem
 from widemargin.threads import Workers
 
-#: Shrinking has a price, so it is tried only after this many moves a problem, on this many
-#: variables a problem, and kept only if it leaves less than this share of them.
-MOVES_BEFORE_SHRINKING, SMALLEST_TO_SHRINK, SHRINK_TO = 500, 1024, 0.5
 #: Copies of a float64 Gram matrix that a method for the free variables may hold.
 GRAM_COPIES = 4
-
-
-class Wider(NamedTuple):
-    """The variables as they stood before a shrinking, and which of them stayed active."""
-
-    variables: Variables
-    active: Indices
 
 
 class CpuState:
@@ -64,8 +54,8 @@ class CpuState:
         tactics = CHEAP_ENTRIES if fast.is_compiled else COSTLY_ENTRIES
         largest = min(tactics.largest_block, affordable, int(batch.sizes.max()))
         self._tactics = tactics._replace(largest_block=largest)
-        room = (largest // MOST_LANES + 1 + batch.n_groups) * MOST_LANES
-        self._blocks = Blocks(np.full((count, room), NOBODY), np.zeros((count, 2), np.int64))
+        self._blocks = Blocks.empty(count, largest, batch.n_groups)
+        room = self._blocks.members.shape[1]
         moved = Ragged(np.empty(count * room, np.int64), np.zeros(count + 1, np.int64))
         self._moves = Moves(moved, np.empty(count * room))
         self._make_room()
@@ -144,13 +134,8 @@ class CpuState:
         while self._wider:
             self._widen()
         self._batch, self._moves_since_shrinking = batch, 0
-        beta, gradient, count = batch.start.copy(), gradient.copy(), len(batch.sizes)
-        status = (batch.cell % 2 * SECOND_GROUP).astype(np.uint8)
-        status |= movability(beta, batch.lower, batch.upper)
-        self._active = Variables(batch.rows, batch.lower, batch.upper, beta, gradient, status)
-        low, high = np.full((count, 2), np.inf), np.full((count, 2), -np.inf)
-        counters = np.zeros((2, count), np.int64)
-        self._measures = Measures(low, high, np.full(count, np.inf), *counters)
+        self._active = Variables.of(batch, gradient)
+        self._measures = Measures.unknown(len(batch.sizes))
 
     def sharpen(self) -> None:
         self._tiles, self._sheet = self._exact, None
@@ -189,8 +174,7 @@ class CpuState:
         count = len(self._targets)
         return (
             self._shrinks
-            and self._moves_since_shrinking > MOVES_BEFORE_SHRINKING * count
-            and len(self._active.beta) > SMALLEST_TO_SHRINK * count
+            and is_worth_trying(self._moves_since_shrinking, len(self._active.beta), count)
             # While the sheet holds every row that has moved, moving again costs next to nothing.
             and (self._sheet is None or self._sheet.overflowed)
             and bool((self._measures.violation > self._targets).any())
@@ -204,28 +188,15 @@ class CpuState:
         if len(active) > SHRINK_TO * len(wide.beta):
             return
         self._wider.append(Wider(wide, active))
-        self._active = Variables._make(
-            [wide.rows.pick(active), *(part[active] for part in wide[1:])]
-        )
-        renumbered = np.full(len(wide.beta) + 1, NOBODY)
-        renumbered[active] = np.arange(len(active))
-        self._renumber(renumbered)
+        self._active, self._sheet = self._wider[-1].narrow(self._blocks), None
 
     def _widen(self) -> None:
         """Take back the variables last set aside, and give them the moves that they missed."""
-        narrow, (wide, active) = self._active, self._wider.pop()
-        is_aside = np.ones(len(wide.beta), bool)
-        is_aside[active] = False
-        aside = np.flatnonzero(is_aside)
-        gradient, changes = wide.gradient[aside], narrow.beta - wide.beta[active]
-        self._renumber(np.append(active, NOBODY))
+        narrow, wider = self._active, self._wider.pop()
+        wide, changes = wider.variables, narrow.beta - wider.variables.beta[wider.active]
+        aside = wider.rejoin(narrow, self._blocks)
+        gradient = wide.gradient[aside]
         self._add_effect(self._tiles, wide.rows.pick(aside), narrow, changes, gradient)
-        wide.gradient[aside], wide.gradient[active] = gradient, narrow.gradient
-        wide.beta[active], wide.status[active] = narrow.beta, narrow.status
-        self._active, self._moves_since_shrinking = wide, 0
+        wide.gradient[aside] = gradient
+        self._active, self._sheet, self._moves_since_shrinking = wide, None, 0
         self._measures.violation[:] = np.inf
-
-    def _renumber(self, numbers: Indices) -> None:
-        """The last of `numbers` is NOBODY, which NOBODY therefore stays."""
-        self._blocks.members[:] = numbers[self._blocks.members]
-        self._sheet = None
