@@ -32,7 +32,7 @@ def hold_out(model: "KernelClassifier", training: Training) -> list[HeldOut]:
     """Return a record for each class."""
     sample, n_classes = training.sample, len(model.classes_)
     keys = _sort_keys(training.data, model._has_vectors, model.random_state)[sample.rows]
-    shares = _deal(sample.targets, keys, training.copies, _count_folds(n_classes, training))
+    shares = _deal(sample.targets, keys, training.copies, _count_folds(training))
     folds = [_without(sample, share) for share in shares]
     solved = model._solve_pairs(folds, training.solver)
     decisions = np.concatenate(
@@ -49,9 +49,9 @@ def hold_out(model: "KernelClassifier", training: Training) -> list[HeldOut]:
     ]
 
 
-def _count_folds(n_classes: int, training: Training) -> int:
+def _count_folds(training: Training) -> int:
     """Few rows need folds close to the whole fit. Many rows in many pairs gain nothing by that."""
-    if n_classes == 2:
+    if np.count_nonzero(np.bincount(training.sample.targets)) == 2:
         return 10 if training.is_small else 5
     return 5 if training.is_small else 3
 

@@ -146,11 +146,11 @@ class BatchSolver:
         margins = np.where(result.margin > USUAL_NOISE * self.blur + 1e-100, result.margin, 0)
         support = np.flatnonzero(beta)
         rows, coefficients = batch.rows.pick(support), beta[support]
-        solutions = []
+        solutions, rounds = [], self.descent.recorder.rounds(result)
         for k, (primal, dual, gap, violation) in enumerate(np.column_stack(result[:4]).tolist()):
             why = str(shortfalls.get(k, Reason.CONVERGED))
             certificate = Certificate(k not in shortfalls, primal, dual, gap, violation, why)
             margin, span = margins[k] if batch.form == Form.FREE_MARGIN else 1.0, rows.span(k)
             model = rows.items[span], coefficients[span], result.intercept[k], margin
-            solutions.append(Solution(*model, int(self.descent.steps[k]), certificate))
+            solutions.append(Solution(*model, int(self.descent.steps[k]), certificate, rounds))
         return solutions
