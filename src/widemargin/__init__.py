@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from widemargin.estimators.search import SVRCV as SVRCV
     from widemargin.io.model_file import load as load
     from widemargin.io.model_file import save as save
+    from widemargin.io.onnx import to_onnx as to_onnx
     from widemargin.io.tables import read_table as read_table
     from widemargin.problem import Certificate as Certificate
     from widemargin.workflow.model import TableModel as TableModel
@@ -36,6 +37,7 @@ _HOMES = {
     "margins": "analysis.margins",
     "load": "io.model_file",
     "save": "io.model_file",
+    "to_onnx": "io.onnx",
     "read_table": "io.tables",
     "TableModel": "workflow.model",
     "fit_table": "workflow.study",

@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from widemargin.cli.export import export
 from widemargin.cli.fit import fit
 from widemargin.cli.inspect import inspect
 from widemargin.cli.minimize import minimize
@@ -17,6 +18,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(fit)
 app.command()(predict)
 app.command()(inspect)
+app.command()(export)
 # An expression may start with a minus sign, like an option.
 app.command(context_settings={"ignore_unknown_options": True})(minimize)
 

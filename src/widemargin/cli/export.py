@@ -1,0 +1,69 @@
+"""`widemargin export`: a model file in, the same model in another program's format out."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from widemargin.cli import reading
+
+
+class Format(StrEnum):
+    ONNX = "onnx"
+
+
+class Numbers(StrEnum):
+    FLOAT32 = "float32"
+    FLOAT64 = "float64"
+
+
+def export(
+    model_file: reading.ModelFile,
+    format: Annotated[Format, typer.Option(case_sensitive=False, help="What to write.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="By default the model's name, with the format's ending."),
+    ] = None,
+    dtype: Annotated[
+        Numbers | None,
+        typer.Option(help="The numbers that ONNX takes in. By default float32, where it suffices."),
+    ] = None,
+) -> None:
+    """Write a model for ONNX Runtime or LIBSVM. What the format cannot hold is refused."""
+    from widemargin.io.atomic import check_outputs
+    from widemargin.io.model_file import load
+    from widemargin.workflow.names import naming
+
+    output = output or model_file.with_suffix(f".{format}")
+    check_outputs([output], inputs=[model_file])
+    model = load(model_file)
+    with naming(model_file):
+        _export_onnx(model, output, dtype)
+
+
+def _export_onnx(model: Any, output: Path, dtype: Numbers | None) -> None:
+    from widemargin.io.atomic import replacing
+    from widemargin.io.onnx import to_onnx
+
+    try:
+        exported = to_onnx(model, dtype and dtype.value)
+    except ModuleNotFoundError as error:
+        raise ValueError(error) from error
+    with replacing(output) as file:
+        file.write(exported.SerializeToString())
+    reading.say(f"Wrote {output}.")
+    reading.say(_describe(exported.graph))
+
+
+def _describe(graph: Any) -> str:
+    from onnx.helper import tensor_dtype_to_np_dtype
+
+    from widemargin.workflow.text import quote_some
+
+    by_type: dict[str, list[str]] = {}
+    for one in graph.input:
+        dtype = tensor_dtype_to_np_dtype(one.type.tensor_type.elem_type)
+        by_type.setdefault("text" if dtype.kind == "O" else dtype.name, []).append(one.name)
+    lines = [f"Takes {kind}: {quote_some(names)}" for kind, names in by_type.items()]
+    return "\n".join([*lines, f"Gives: {quote_some(one.name for one in graph.output)}"])
