@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.arrays import Floats, Mask
+from widemargin.engines.embedding import NOISE
 from widemargin.engines.interface import Engine, State
 from widemargin.problem import SMALL, Batch, DualProblem
 from widemargin.solvers.audit import Audit
@@ -14,7 +15,9 @@ from widemargin.solvers.dual import AIM, EXACT, BatchSolver
 from widemargin.solvers.limits import Limits, Reason
 
 #: Small problems aim this far inside `tol`. It costs little, and a fit would solve them exactly.
-SMALL_AIM = 0.02
+SMALL_AIM = 0.2
+#: With rounding noise of this many times `tol`, it pays to correct the gradient half-way.
+NOISY = 10
 
 
 class Path(NamedTuple):
@@ -63,6 +66,9 @@ def _follow(unit: Batch, state: State, Cs: Floats, limits: Limits) -> list[Path]
             start, gradient = _carry_over(solved, betas[step - 1], state.fetch()[1], batch, ratio)
             batch = replace(batch, start=start)
         state.reload(batch, gradient)
+        # Digits that are won below the rounding noise are lost when the gradient is put right.
+        if (noise := _rounding_noise(batch, state)) > NOISY * limits.tol:
+            _Uncertified(batch, state, replace(limits, tol=noise, advance=None)).converge(noise)
         solver = _Uncertified(batch, state, limits)
         betas[step], result = solver.converge(aim)
         intercepts[step] = result.intercept
@@ -75,6 +81,12 @@ def _follow(unit: Batch, state: State, Cs: Floats, limits: Limits) -> list[Path]
         Path(betas[:, offsets[k] : offsets[k + 1]], intercepts[:, k], shortfalls[k])
         for k in range(count)
     ]
+
+
+def _rounding_noise(batch: Batch, state: State) -> float:
+    """How much of the violation may be due to the rounding of kernel values."""
+    squares = batch.sum_each((state.magnitudes * batch.start) ** 2)
+    return float((NOISE * state.roundoff * np.sqrt(squares) / batch.units).min())
 
 
 def _carry_over(

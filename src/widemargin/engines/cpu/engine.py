@@ -27,6 +27,8 @@ BATCH_VARIABLES = 4096, 65536
 CACHE_SHARES = 16
 #: Below this many multiply-adds, a prediction costs less than the choice of a faster path.
 TINY_PREDICTION = 4e6
+#: Small data stays in float64, where the medians of this many rows are centre enough.
+SMALL_SAMPLE = 7
 
 
 class CpuEngine:
@@ -95,7 +97,8 @@ class CpuEngine:
             return CombinedTiles(self._kernel, [engine._tiles(is_small) for engine in engines])
         if form is None:
             return CalledTiles(self._kernel, X)
-        embedding, columns = Embedding.of(form, X), X.shape[1]
+        typical = X[:: 1 + X.shape[0] // SMALL_SAMPLE] if is_small else X
+        embedding, columns = Embedding.of(form, typical), X.shape[1]
         is_thin = embedding.nonzeros <= max(FEW_NONZEROS, FEW_NONZEROS_SHARE * columns)
         if is_small:
             is_thin &= sparse.issparse(X) and columns > NARROW

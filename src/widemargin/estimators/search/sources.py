@@ -23,6 +23,8 @@ WIDE = 64
 CACHE_SHARE = 0.75
 #: Rows of a shared matrix that one task makes.
 BAND = 128
+#: Rows are centred if their squared length is this many times their squared distance.
+FAR_FROM_ORIGIN = 100
 #: Kernel values stay above 2 to this power, because subnormal numbers are slow.
 LOWEST_EXPONENT = -500
 
@@ -155,7 +157,7 @@ def _shared_products(
     if n > SMALL and Embedding.of(forms[0], X).nonzeros <= WIDE:
         return None
     # An offset costs digits, and changes neither distances nor a linear model's decisions.
-    if (is_radial or is_linear) and not sparse.issparse(X):
+    if (is_radial or is_linear) and not sparse.issparse(X) and _is_offset(X):
         X = X - X.mean(axis=0)
     products, columns = np.empty((n, n)), X.T.tocsr() if sparse.issparse(X) else X.T
 
@@ -171,6 +173,11 @@ def _shared_products(
         products -= halves
         products -= halves[:, None]
     return products
+
+
+def _is_offset(X: Floats) -> bool:
+    between = X[0] - X[[len(X) // 2, -1]]
+    return bool(X[0] @ X[0] > FAR_FROM_ORIGIN * (between**2).sum(axis=1).min())
 
 
 def _link(form: ProductForm, products: Floats, out: Floats, workers: Workers) -> None:
