@@ -35,7 +35,7 @@ def convert(model: Any, dtype: Any) -> ModelProto:
     else:
         graph = Graph(record.columns)
         X = read_features(graph, record, dtype)
-    add_outputs(estimator, decide(estimator, _only_finite(X)))
+    add_outputs(estimator, decide(estimator, X) + _zero_if_finite(X))
     exported = graph.finish(type(model).__name__)
     helper.set_model_props(exported, _metadata(model))
     return exported
@@ -59,13 +59,14 @@ def _estimator_of(model: Any) -> Any:
     return model
 
 
-def _only_finite(X: Tensor) -> Tensor:
+def _zero_if_finite(X: Tensor) -> Tensor:
     """Stop the run where `predict` would raise, rather than give a row of NaN the first class.
 
     ONNX has no assertion, but an index that is out of range is an error.
     """
-    is_bad = (X - X).apply("ReduceSum", keepdims=0).apply("IsNaN")
-    return X + X.graph.apply("Gather", [0.0], is_bad.astype(np.int64), name=NOT_FINITE)
+    total = X.apply("ReduceSum", keepdims=0)
+    is_bad = (total - total).apply("IsNaN")
+    return X.graph.apply("Gather", [0.0], is_bad.astype(np.int64), name=NOT_FINITE)
 
 
 def _metadata(model: Any) -> dict[str, str]:
