@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Floats, Indices, Mask, Ragged
+from widemargin.arrays import Data, Floats, Indices, Mask, Ragged
 
 #: Data of up to this many rows is solved in float64 throughout, and to the last digits.
 SMALL = 600
@@ -182,6 +182,8 @@ class Solution:
     certificate: Certificate
     #: Shared by the problems of one batch.
     rounds: Rounds | None = None
+    #: Under a linear kernel, w. On unscaled columns it is more exact than the coefficients' sum.
+    weights: Data = None
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.inputs import read_labels, weigh_classes
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver, Training
 from widemargin.estimators.pairs import count_votes, list_pairs, one_against_rest
-from widemargin.estimators.parameters import keep_parameters
+from widemargin.estimators.parameters import UNBOUNDED_RULES, keep_parameters
 from widemargin.problem import Certificate, DualProblem, Solution
 from widemargin.solvers import formulations
 
@@ -146,6 +146,7 @@ class SVC(KernelClassifier):
     ----------
     C : float, default=1.0
         The cost of each unit of slack. A larger C fits the training rows more closely.
+        `np.inf` is the hard margin, and raises `NotSeparableError` if there is none.
     {classifier}
     {shared}
 
@@ -160,6 +161,7 @@ class SVC(KernelClassifier):
     """
 
     C: float
+    _rules = UNBOUNDED_RULES
 
     def __init__(
         self,
@@ -190,6 +192,8 @@ class SVC(KernelClassifier):
         return self.C
 
     def _formulate(self, rows: Indices, signs: Floats, weights: Floats) -> DualProblem:
+        if np.isinf(self.C):
+            return formulations.hard_margin(rows, signs)
         return formulations.soft_margin(rows, signs, self.C * weights)
 
 

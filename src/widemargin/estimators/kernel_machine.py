@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,17 +17,19 @@ from widemargin.arrays import Data, Floats, Indices, as_dense, count_rows, split
 from widemargin.engines.choice import make_engine
 from widemargin.engines.interface import Accuracy, Engine, Resources
 from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
+from widemargin.estimators.hyperplanes import add_up_weights, stack_weights
 from widemargin.estimators.inputs import MATRIX, as_sparse, canonical, read_weights
 from widemargin.estimators.merging import MergedRows
 from widemargin.estimators.pairs import lay_out, pairs_by_class
-from widemargin.estimators.parameters import check_parameters
+from widemargin.estimators.parameters import RULES, check_parameters
 from widemargin.estimators.survey import Survey
+from widemargin.estimators.unbounded import naming_overlaps, refuse_equal_rows
 from widemargin.estimators.validity import qualify
 from widemargin.estimators.warm_start import resumption
 from widemargin.kernels.strings import read_strings
 from widemargin.problem import SMALL, Certificate, DualProblem, Expansion, Rounds, Solution
-from widemargin.solvers.dual import solve
 from widemargin.solvers.limits import Limits
+from widemargin.solvers.routing import Router
 from widemargin.threads import Workers
 
 Solver = Callable[[Sequence[DualProblem]], list[Solution]]
@@ -75,6 +77,9 @@ class KernelMachine(BaseEstimator, ABC):
     warm_start: bool
     #: Set on a copy whose `rounds_` are to hold every round's gap.
     _traces_gap = False
+    _rules = RULES
+    #: `coef_`, where the solver gave it. Predictions then come from it.
+    _weights: Data = None
 
     @abstractmethod
     def _read_targets(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats]:
@@ -108,7 +113,7 @@ class KernelMachine(BaseEstimator, ABC):
             A row of weight 2 counts as two rows, and one of weight 0 as none.
         """
         with undone_on_error(self):
-            check_parameters(self)
+            check_parameters(self, self._rules)
             self._fit(X, y, sample_weight)
         warn_if_short(self, self.certificate_)
         return self
@@ -129,16 +134,21 @@ class KernelMachine(BaseEstimator, ABC):
         if self._has_vectors and len(rows) <= min(max(SMALL, n // 2), n - 1):
             rows, data = np.arange(len(rows)), X[rows]
 
-        engine = self._engine(data)
+        is_linear = isinstance(self.kernel_, kernels.Linear)
+        router = Router(data, is_linear, self._engine, Workers(self.n_jobs))
 
         def solver(problems: Sequence[DualProblem], tol: float = self.tol) -> list[Solution]:
             with progress_bar(type(self).__name__, len(problems), bool(self.verbose)) as advance:
                 asked = replace(limits, tol=tol, advance=advance)
-                return solve(problems, engine, asked, exactly=len(rows) <= SMALL)
+                return router.solve(problems, asked, exactly=len(rows) <= SMALL)
 
         sample = Sample(rows, targets[merged.rows], merged.weights)
         resume = resumption(self, merged, sample.rows, *self._runs(sample.targets))
-        solutions = self._solve(sample, lambda problems: solver(list(map(resume, problems))))
+        given = np.arange(n) if data is X else merged.rows
+        if survey and is_classifier(self) and np.isinf(self._cost):
+            refuse_equal_rows(survey, weighted, targets, self.classes_)
+        with naming_overlaps(self, given, targets):
+            solutions = self._solve(sample, lambda problems: solver(list(map(resume, problems))))
         self._store(X, targets, merged, sample, solutions)
         self._finish(Training(data, sample, merged.copies, solutions, solver))
 
@@ -171,6 +181,7 @@ class KernelMachine(BaseEstimator, ABC):
                 as_sparse(coefficients),
             )
         self.intercept_ = np.array([solution.intercept for solution in solutions]) / margins
+        self._weights = stack_weights(solutions, X)
         n_iter = np.array([solution.n_iter for solution in solutions], np.int64)
         self.n_iter_ = n_iter if n_runs > 1 else n_iter.item()
         certificate = Certificate.worst_of([solution.certificate for solution in solutions])
@@ -221,6 +232,7 @@ class KernelMachine(BaseEstimator, ABC):
         if survey is None:
             return kernels.Function(self.kernel) if callable(self.kernel) else kernels.Precomputed()
         if self.kernel == "linear":
+            survey.refuse_tiny_values()
             return kernels.Linear()
         if self.gamma == "scale":
             variance = survey.variance(weights)
@@ -252,7 +264,11 @@ class KernelMachine(BaseEstimator, ABC):
             X = read_strings(X)
         else:
             X = canonical(validate_data(self, X, reset=False, **MATRIX))
-        return self._expand(self._vectors, self._expansion(), X, accuracy)
+        expansion = self._expansion()
+        if self._weights is None:
+            return self._expand(self._vectors, expansion, X, accuracy)
+        parts = split_range(count_rows(X), 1 + DECISIONS_AT_ONCE // len(self.intercept_))
+        return (_multiply(X[rows], self._weights, self.intercept_) for rows in parts)
 
     def _expand(
         self, vectors: Data, expansion: Expansion, X: Data, accuracy: Accuracy
@@ -263,10 +279,7 @@ class KernelMachine(BaseEstimator, ABC):
                 yield np.tile(expansion.intercepts, (rows.stop - rows.start, 1))
                 continue
             part = X if rows == slice(0, n) else take_rows(X, np.arange(rows.start, rows.stop))
-            decisions = engine.decide(part, expansion, accuracy)
-            if not np.isfinite(decisions).all():
-                raise ValueError("X has values so large that the kernel overflows float64's range.")
-            yield decisions
+            yield _in_range(engine.decide(part, expansion, accuracy))
 
     def _decision_values(self, X: Any, accuracy: Accuracy) -> Floats:
         return np.concatenate([decisions[:, 0] for decisions in self._decisions(X, accuracy)])
@@ -277,15 +290,11 @@ class KernelMachine(BaseEstimator, ABC):
         if self.kernel != "linear" and not isinstance(self.kernel, kernels.Linear):
             raise AttributeError("coef_ is only available when using a linear kernel")
         check_is_fitted(self)
-        expansion, vectors = self._expansion(), self.support_vectors_
-        coefficients = expansion.coefficients
-        outputs = expansion.outputs.repeat(self.n_support_, axis=0).T
-        places = outputs.ravel(), np.tile(np.arange(vectors.shape[0]), len(coefficients))
-        shape = len(self.intercept_), vectors.shape[0]
-        coef = sparse.csr_array((coefficients.ravel(), places), shape) @ vectors
-        if sparse.issparse(coef):
-            coef = type(vectors)(coef)
-            coef.sum_duplicates()
+        vectors: Data = self.support_vectors_
+        coef = (
+            add_up_weights(self._expansion(), vectors) if self._weights is None else self._weights
+        )
+        coef = type(vectors)(coef, copy=True) if sparse.issparse(coef) else coef.copy()
         # It is derived, so writing to it would change nothing.
         (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
         return coef
@@ -295,3 +304,14 @@ class KernelMachine(BaseEstimator, ABC):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
+
+
+def _multiply(X: Data, weights: Data, intercepts: Floats) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return _in_range(as_dense(X @ weights.T) + intercepts)
+
+
+def _in_range(decisions: Floats) -> Floats:
+    if not np.isfinite(decisions).all():
+        raise ValueError("X has values so large that the kernel overflows float64's range.")
+    return decisions

@@ -210,4 +210,4 @@ class LinearSVR(RegressorMixin, LinearMachine):
         rows, is_squared = np.arange(design.height), self.loss.startswith("squared")
         problem = tube_problem(rows, targets - centre, costs, self.epsilon, is_squared, spread)
         task = partial(self._method(design), problem)
-        return Plan([task], lambda coef, intercept: (coef[0], intercept + centre))
+        return Plan([task], lambda coef, intercept: (coef[0], intercept), centre)

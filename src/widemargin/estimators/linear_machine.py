@@ -25,7 +25,6 @@ from widemargin.estimators.parameters import (
     one_of,
 )
 from widemargin.estimators.survey import LARGEST, SMALLEST
-from widemargin.optimize.history import History
 from widemargin.problem import SMALL, Certificate
 from widemargin.solvers.limits import Limits
 from widemargin.solvers.linear import primal
@@ -47,7 +46,7 @@ LINEAR_RULES = RULES | {
     "intercept_scaling": POSITIVE | NONE,
     "solver": one_of("auto", *primal.METHODS),
 }
-#: Small data is solved to the last digits, unless its rows hold more entries than this.
+#: Data with few rows or few columns is solved to the last digits, up to this many entries.
 EXACT_ENTRIES = 1e5
 
 
@@ -55,6 +54,8 @@ class Plan(NamedTuple):
     tasks: Sequence[Task]
     #: Turns the tasks' weights and intercepts, a row for each, into `coef_` and `intercept_`.
     assemble: Callable[[Floats, Floats], tuple[Floats, Floats]]
+    #: What was taken from the targets, and so from the intercepts.
+    shift: float = 0.0
 
 
 class LinearMachine(BaseEstimator, ABC):
@@ -122,18 +123,29 @@ class LinearMachine(BaseEstimator, ABC):
         design = prepared.design
         if not SMALLEST**2 < design.square_norms.max() < LARGEST**2:
             _check_range(X)
-        tasks, assemble = self._plan(design, targets, self.C * weights)
-        is_small = design.height <= SMALL and design.height * design.row_length <= EXACT_ENTRIES
+        tasks = (plan := self._plan(design, targets, self.C * weights)).tasks
+        is_small = min(X.shape) <= SMALL and design.height * design.row_length <= EXACT_ENTRIES
         with progress_bar(type(self).__name__, len(tasks), bool(self.verbose)) as advance:
             limits = replace(limits, advance=advance)
             outcomes = workers.distribute(lambda run: run(Budget(limits, workers, is_small)), tasks)
+        self._store(outcomes, plan, prepared)
+
+    def _store(self, outcomes: list[Outcome], plan: Plan, prepared: Prepared) -> None:
+        def restore(models: Floats) -> tuple[Floats, Floats]:
+            weights, intercepts = prepared.restore(models)
+            return weights, intercepts + plan.shift
+
         models = np.vstack([outcome.point.model for outcome in outcomes])
-        self.coef_, self.intercept_ = assemble(*prepared.restore(models))
+        self.coef_, self.intercept_ = plan.assemble(*restore(models))
         if not self.fit_intercept:
             self.intercept_ = 0.0
         self.n_iter_ = max(outcome.n_iter for outcome in outcomes)
         self.certificate_ = Certificate.worst_of([outcome.certificate for outcome in outcomes])
-        histories = [_restore(outcome.history, prepared) for outcome in outcomes if outcome.history]
+        histories = [
+            one if one.x is None else replace(one, x=np.column_stack(restore(one.x)))
+            for outcome in outcomes
+            if (one := outcome.history)
+        ]
         self.history_ = histories[0] if len(histories) == 1 else histories or None
 
     def _find_conflict(self) -> str | None:
@@ -169,10 +181,3 @@ def _check_range(X: Data) -> None:
             f"The largest value in X is {size:.1e}; the range that a fit can work in is "
             f"{SMALLEST:.0e} to {LARGEST:.0e}. Scale the columns, for example with MaxAbsScaler."
         )
-
-
-def _restore(history: History, prepared: Prepared) -> History:
-    """Give each point of the run as w followed by b."""
-    if history.x is None:
-        return history
-    return replace(history, x=np.column_stack(prepared.restore(history.x)))

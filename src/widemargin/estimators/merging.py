@@ -37,6 +37,7 @@ class MergedRows:
         before = weights.cumsum() - weights
         before -= before[np.searchsorted(merged, merged)]
         whole = coefficients[:, merged]
+        cost = min(cost, 2 * np.abs(whole).max(initial=0) / weights.min(initial=1))  # If infinite.
         shares = np.clip(np.abs(whole) - cost * before, 0, cost * weights)
         shares = np.where(np.abs(whole) >= cost * self.weights[merged], cost * weights, shares)
         kept = np.flatnonzero(shares.any(axis=0))

@@ -47,6 +47,8 @@ RULES = {
     | Rule(lambda value: isinstance(value, np.random.RandomState), "a RandomState")
     | NONE,
 }
+#: For the estimators that have a hard margin or a hard tube.
+UNBOUNDED_RULES = RULES | {"C": number(lambda x: x > 0, "a number above 0, or infinity")}
 
 
 def check_parameters(estimator: BaseEstimator, rules: Mapping[str, Rule] = RULES) -> None:

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,7 +13,8 @@ from widemargin.engines.interface import Accuracy
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.inputs import locate_targets, read_targets
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
-from widemargin.estimators.parameters import keep_parameters
+from widemargin.estimators.parameters import UNBOUNDED_RULES, keep_parameters
+from widemargin.estimators.unbounded import solve_hard_tube
 from widemargin.problem import DualProblem, Solution
 from widemargin.solvers import formulations
 
@@ -46,9 +48,14 @@ class KernelRegressor(RegressorMixin, KernelMachine):
         centre, spread = locate_targets(sample.targets, sample.weights)
         targets = sample.targets - centre
         self.target_std_ = float(spread)
-        [solution] = solver(
-            [self._formulate(sample.rows, targets, self.C * sample.weights, spread)]
-        )
+
+        def solve_at(costs: Floats) -> Solution:
+            return solver([self._formulate(sample.rows, targets, costs, spread)])[0]
+
+        if np.isinf(self.C):
+            solution = solve_hard_tube(lambda C: solve_at(np.full(len(targets), C)), spread)
+        else:
+            solution = solve_at(self.C * sample.weights)
         return [replace(solution, intercept=solution.intercept + centre)]
 
 
@@ -59,7 +66,8 @@ class SVR(KernelRegressor):
     Parameters
     ----------
     C : float, default=1.0
-        The cost of each unit of error outside the tube.
+        The cost of each unit of error outside the tube. `np.inf` keeps every target inside it,
+        and ends with a warning if no function does.
     epsilon : float, default=0.1
         The tube's half-width, in the target's units. Smaller errors cost nothing.
     {shared}
@@ -73,6 +81,7 @@ class SVR(KernelRegressor):
     """
 
     epsilon: float
+    _rules = UNBOUNDED_RULES
 
     def __init__(
         self,

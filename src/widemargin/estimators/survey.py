@@ -41,13 +41,17 @@ class Survey:
                 f"ends at {LARGEST:.0e}. Scale the columns, for example with MaxAbsScaler."
             )
 
-    def variance(self, weights: Floats) -> float:
-        """The variance of all the entries, with each row counted by its weight."""
+    def refuse_tiny_values(self) -> None:
+        """For a kernel that takes its scale from the data, where the squares would underflow."""
         if 0 < self._size < SMALLEST:
             raise ValueError(
-                f"X has only tiny values, below {self._size:.1e}; the range that gamma='scale' can "
+                f"X has only tiny values, below {self._size:.1e}; the range that this kernel can "
                 f"work in starts at {SMALLEST:.0e}. Multiply the columns by a constant."
             )
+
+    def variance(self, weights: Floats) -> float:
+        """The variance of all the entries, with each row counted by its weight."""
+        self.refuse_tiny_values()
         _, means, variances = self._moments
         shares, means = weights / weights.sum(), means - means[weights.argmax()]
         return float((shares * (variances + (means - (shares * means).sum()) ** 2)).sum())

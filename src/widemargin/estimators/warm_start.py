@@ -26,6 +26,8 @@ def resumption(
     """
     if not (model.warm_start and hasattr(model, "_fitted_cost")) or len(model.n_support_) != n_runs:
         return lambda problem: problem
+    if np.isinf(model._cost):  # It is posed in other units, or at several costs.
+        return lambda problem: problem
     coefficients = merged.join(model.support_, as_dense(model.dual_coef_))
     growth = model._cost / model._fitted_cost
 

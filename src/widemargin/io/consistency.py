@@ -40,6 +40,9 @@ def _check_expansion(model: Any) -> None:
     _require(shapes == expected, "its coefficients do not match its support vectors")
     _require(np.isfinite(coefficients).all(), "a coefficient is not finite")
     _require(len(getattr(model, "classes_", [None])) == runs, "it has the wrong number of classes")
+    if (weights := model._weights) is not None:
+        shape = len(model.intercept_), model.n_features_in_
+        _require(weights.shape == shape, "its weight vectors have the wrong shape")
     if getattr(vectors, "ndim", 1) == 2 and hasattr(model, "n_features_in_"):
         _require(vectors.shape[1] == model.n_features_in_, "its vectors have the wrong width")
 

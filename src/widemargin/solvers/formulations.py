@@ -6,6 +6,10 @@ from widemargin.arrays import Floats, Indices
 from widemargin.problem import DualProblem, Form
 
 
+class HardMargin(DualProblem):
+    """A free margin whose bounds are out of reach, so that no row gets any slack."""
+
+
 def soft_margin(rows: Indices, signs: Floats, costs: Floats) -> DualProblem:
     """Minimise ½‖w‖² + Σ costᵢ ξᵢ."""
     return DualProblem(Form.SOFT_MARGIN, rows, -signs, *_box(signs * costs))
@@ -18,6 +22,16 @@ def nu_margin(rows: Indices, signs: Floats, weights: Floats, nu: float) -> DualP
     start = fill(weights * ~negative, half) - fill(weights * negative, half)
     zeros = np.zeros(len(rows))
     return DualProblem(Form.FREE_MARGIN, rows, zeros, *_box(signs * weights), negative, start)
+
+
+def hard_margin(rows: Indices, signs: Floats) -> HardMargin:
+    """Find the nearest points of the classes' hulls. Each class's β adds up to ±1."""
+    start, negative = np.zeros(len(rows)), signs < 0
+    start[negative.argmin()], start[negative.argmax()] = 1, -1
+    # Slack at this bound is dearer than scaling the model up, so the primal never uses it.
+    return HardMargin(
+        Form.FREE_MARGIN, rows, np.zeros(len(rows)), *_box(4 * signs), negative, start
+    )
 
 
 def epsilon_tube(

@@ -41,7 +41,8 @@ def pursue(
             point, bounds = _prove(point, measure, budget)
             if best is None or _rank(bounds, budget.tol) <= _rank(best[1], budget.tol):
                 best = point, bounds
-            mark, idle = (bounds.error, 0) if bounds.error < mark / 2 else (mark, idle + 1)
+            error = max(bounds.error, violation)
+            mark, idle = (error, 0) if error < mark / 2 else (mark, idle + 1)
             patience = PATIENCE_WITHIN_TOL if best[1].error <= budget.tol else PATIENCE
             is_there = bounds.error <= budget.aim and bounds.gap <= max(
                 GAP_SHARE * budget.aim, 1e-13

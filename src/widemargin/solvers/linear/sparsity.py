@@ -9,11 +9,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from widemargin.arrays import Floats, Indices
+from widemargin.arrays import Data, Floats, Indices
+from widemargin.solvers.linear import columns
+from widemargin.solvers.linear.automatic import IDLE_ROUNDS
 from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.certifying import Bounds, balance, measure_rows
+from widemargin.solvers.linear.coordinates import ROUND_GAIN
 from widemargin.solvers.linear.design import Design
 from widemargin.solvers.linear.multipliers import stages
+from widemargin.solvers.linear.newton import Pieces
 from widemargin.solvers.linear.problem import Estimate, LinearProblem, Point
 from widemargin.solvers.linear.pursuit import Outcome, pursue
 
@@ -23,6 +27,10 @@ FEWEST_COLUMNS = 64
 NEARLY = 0.9
 #: The penalty eases by this factor at a time.
 EASING = 3
+#: Sparse columns get coordinate descent from this many on, and nothing else from this many.
+FEWEST_SWEPT, MOST_FACTORED = 100, 1500
+#: The most sweeps in a round, and how many count as one iteration, since that is what they cost.
+ROUND_SWEEPS, SWEEPS_A_STEP = 100, 10
 
 
 class Sparsity:
@@ -31,7 +39,7 @@ class Sparsity:
     def __init__(self, design: Design) -> None:
         self._design = design
         X, constants = design.X, np.full((design.height, 1), design.constant)
-        self._columns = (
+        self._columns: Data = (
             sparse.hstack([X, constants]).tocsc() if design.is_sparse else np.hstack([X, constants])
         )
         everyone = np.arange(design.height)
@@ -70,7 +78,45 @@ class Sparsity:
                 if excess:
                     break
 
+    def _sweeps(
+        self, problem: LinearProblem, chosen: Indices, penalty: float, start: Point, budget: Budget
+    ) -> Iterator[Estimate]:
+        """Rounds of coordinate descent, while they make headway or Newton's method is too dear."""
+        design, model, rng = self._design, start.model.copy(), np.random.default_rng(0)
+        transposed = Design(self._columns.T, 0.0, design.workers).matrix
+        share = np.diff(self._columns.indptr)[chosen].sum() / self._columns.nnz
+        residuals, stiffness = (
+            problem.targets - design.products(problem.rows, model),
+            1 / problem.softness,
+        )
+        pieces = Pieces(stiffness * residuals, stiffness, problem.lower, problem.upper)
+        penalties, mark, idle = penalty * design.ridge, np.inf, 0
+        while idle < IDLE_ROUNDS or len(chosen) > MOST_FACTORED:
+            goal = 0.0
+            for _ in range(ROUND_SWEEPS):
+                worst = columns.sweep(transposed, rng.permutation(chosen), penalties, pieces, model)
+                budget.spend(share / SWEEPS_A_STEP)
+                if worst <= (goal := goal or ROUND_GAIN * worst) or budget.ending:
+                    break
+            yield Estimate(Point(model.copy(), pieces.beta), worst / penalty)
+            mark, idle = (worst, 0) if worst < mark / 2 else (mark, idle + 1)
+
     def _on_columns(
+        self,
+        problem: LinearProblem,
+        chosen: Indices,
+        penalty: float,
+        start: Estimate,
+        pulls: Floats,
+        budget: Budget,
+    ) -> Iterator[Estimate]:
+        if self._design.is_sparse and len(chosen) > FEWEST_SWEPT:
+            for start in self._sweeps(problem, chosen, penalty, start.point, budget):  # noqa: B020
+                yield start
+            pulls = self._design.combine(problem.rows, start.point.beta)
+        yield from self._stages(problem, chosen, penalty, start, pulls, budget)
+
+    def _stages(
         self,
         problem: LinearProblem,
         chosen: Indices,

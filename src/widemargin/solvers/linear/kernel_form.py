@@ -1,0 +1,116 @@
+"""The linear methods at work on a kernel SVM's dual, with the kernel solver's certificate."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.optimize import nnls
+
+from widemargin.arrays import Floats, Indices, as_dense
+from widemargin.problem import Batch, DualProblem, Form, Solution
+from widemargin.solvers.audit import Audit, audit, cancel_twins
+from widemargin.solvers.dual import EXACT
+from widemargin.solvers.formulations import HardMargin
+from widemargin.solvers.hard_margin import Overlap, without_margin
+from widemargin.solvers.linear.automatic import Automatic
+from widemargin.solvers.linear.budget import Budget
+from widemargin.solvers.linear.certifying import Bounds, balance
+from widemargin.solvers.linear.design import Design
+from widemargin.solvers.linear.problem import Estimate, LinearProblem, Point, margin_problem
+from widemargin.solvers.linear.pursuit import pursue
+
+#: Hulls touch if they are closer, in every column, than this share of its spread.
+PRECISION = 1e-8
+#: A sum of β that is below this share of their sizes is rounding.
+BALANCED = 1e-13
+#: The most multiply-adds that are spent on cutting a conflict down to its fewest rows.
+MOST_THINNING = 1e9
+
+
+def is_in_kernel_form(problem: DualProblem) -> bool:
+    """Whether the intercept is the only variable beside w."""
+    return problem.form in (Form.SOFT_MARGIN, Form.TUBE) or isinstance(problem, HardMargin)
+
+
+class KernelForm:
+    """For a design with a free intercept."""
+
+    def __init__(self, design: Design) -> None:
+        self._design, self._automatic = design, Automatic(design)
+
+    def solve(self, dual: DualProblem, budget: Budget) -> Solution:
+        if is_hard := isinstance(dual, HardMargin):
+            signs = np.sign(dual.lower + dual.upper)
+            problem = margin_problem(dual.rows, signs, np.full(len(signs), np.inf), squared=False)
+            estimates = self._until_overlap(problem, self._automatic.estimates(problem, budget))
+        else:
+            box = dual.lower, dual.upper, np.zeros(len(dual.p))
+            problem = LinearProblem(dual.rows, -dual.p, *box, dual.unit)
+            estimates = self._automatic.estimates(problem, budget)
+        form = Form.SOFT_MARGIN if is_hard else dual.form
+
+        def measure(point: Point) -> Bounds:
+            result = self._audit(form, problem, point)[1]
+            return Bounds(result.primal.item(), result.dual.item(), result.violation.item())
+
+        point, n_iter, certificate, _ = pursue(estimates, measure, budget)
+        (model, beta), result = self._audit(form, problem, point)
+        support = np.flatnonzero(beta)
+        expansion = dual.rows[support], beta[support], result.intercept.item(), 1.0
+        certificate = without_margin(certificate) if is_hard else certificate
+        return Solution(*expansion, n_iter, certificate, weights=model[:-1])
+
+    def _audit(self, form: Form, problem: LinearProblem, point: Point) -> tuple[Point, Audit]:
+        """A kernel model is its β, so that is what is judged, with the w that it adds up to."""
+        design, rows = self._design, problem.rows
+        beta = self._balance(problem, point.beta)
+        beta = cancel_twins(beta) if form.has_twins else beta
+        model = design.combine(rows, beta)
+        # On unscaled columns the sum cancels, and within its rounding the method's w is better.
+        sizes = np.abs(beta)
+        rounding = EXACT * np.sqrt(len(beta) * sizes.sum() * design.gram_diagonal(rows, sizes))
+        model = np.where(np.abs(model - point.model) <= rounding, point.model, model)
+        model[-1] = 0
+        # Slack that costs more than all the multipliers together is never worth having.
+        lower, upper = problem.lower, problem.upper
+        if problem.total_cost == np.inf:
+            lower, upper = (2 * sizes.sum() * np.sign(bound) for bound in (lower, upper))
+        dual = DualProblem(form, rows, -problem.targets, lower, upper, unit=problem.unit)
+        gradient = design.products(rows, model) + dual.p
+        return Point(model, beta), audit(Batch.of([dual]), beta, gradient, np.zeros(1))
+
+    def _balance(self, problem: LinearProblem, beta: Floats) -> Floats:
+        """Bring Σβ to 0, if possible by the free variables alone, which keeps the rest bound."""
+        excess = beta.sum()
+        if abs(excess) <= BALANCED * np.abs(beta).sum():
+            return beta
+        room = np.minimum(beta - problem.lower, problem.upper - beta)
+        if room.sum() > abs(excess):
+            return beta - excess * (room / room.sum())
+        return balance(self._design, beta)
+
+    def _until_overlap(
+        self, problem: LinearProblem, estimates: Iterator[Estimate]
+    ) -> Iterator[Estimate]:
+        """With no margin β grows without end and w does not, so Σβx / Σ|β| falls to 0."""
+        design, rows = self._design, problem.rows
+        shares = np.full(len(rows), 1 / len(rows))
+        variances = design.gram_diagonal(rows, shares) - design.combine(rows, shares) ** 2
+        spreads = np.sqrt(np.where(variances > 0, variances, np.inf))[:-1]
+        for estimate in estimates:
+            beta = balance(design, estimate.point.beta)
+            offsets = np.abs(design.combine(rows, beta)[:-1]) / spreads
+            if offsets.max() < PRECISION * np.abs(beta).sum() / 2:
+                raise Overlap(*self._thin(rows, beta, spreads), PRECISION)
+            yield estimate
+
+    def _thin(self, rows: Indices, beta: Floats, spreads: Floats) -> tuple[Indices, Floats]:
+        """In d columns, d + 2 rows suffice to show a conflict (Kirchberger's theorem)."""
+        rows, beta = rows[beta != 0], beta[beta != 0]
+        if len(rows) * (len(spreads) + 2) ** 2 > MOST_THINNING:
+            return rows, beta
+        signs = np.sign(beta)
+        system = np.vstack(
+            [(as_dense(self._design.X[rows]) / spreads).T * signs, beta > 0, beta < 0]
+        )
+        shares, residual = nnls(system, np.r_[np.zeros(len(spreads)), 1, 1], maxiter=50 * len(rows))
+        return rows, signs * shares * (shares > BALANCED) if residual < PRECISION else beta
