@@ -18,6 +18,8 @@ class Resources:
     #: In megabytes: a ceiling on the kernel values that are held at any time.
     cache_size: float = 1024
     shrinking: bool = True
+    #: "cpu", "auto", "cuda", or "cuda:1" for the second card.
+    device: str = "cpu"
 
 
 class Accuracy(NamedTuple):
