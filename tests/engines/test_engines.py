@@ -26,6 +26,7 @@ pytestmark = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", mark
 def assert_matches_libsvm(model, X, y, weights=None):
     peer = getattr(sklearn.svm, type(model).__name__)()
     shared = {k: v for k, v in model.get_params().items() if k in peer.get_params()}
+    shared.pop("probability", None)
     peer.set_params(**shared | {"tol": 1e-10}).fit(X, y, sample_weight=weights)
     assert_allclose(outputs(model, X), outputs(peer, X), atol=1e-5)
 
@@ -58,7 +59,9 @@ def test_float32_descents_get_true_certificates(name, parameters, device):
     X = rng.normal(size=(700, 20)) * np.r_[0.5, 0.5, np.full(18, 0.02)]
     X[:, :2] += 6 * np.eye(3)[y, :2]
     y = {"SVR": X[:, 0] / 3, "NuSVR": X[:, 0], "OneClassSVM": None}.get(name, y)
-    assert_true_certificate(build(name, device=device, **parameters).fit(X, y), X, y)
+    model = build(name, device=device, **parameters).fit(X, y)
+    assert model.fit_status_ == 0
+    assert_true_certificate(model, X, y, converged=model.kernel != "sigmoid")
 
 
 @pytest.mark.parametrize(

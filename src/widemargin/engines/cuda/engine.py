@@ -69,6 +69,7 @@ class CudaEngine:
         formula, rows = self._exact.formula, self._exact.rows
         if (
             isinstance(formula, ProductFormula)
+            and not formula.is_far
             and isinstance(rows, DenseRows)
             and rows.count > SMALL
             and suits_float32(formula.magnitudes)

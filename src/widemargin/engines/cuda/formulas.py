@@ -28,14 +28,15 @@ class ProductFormula(Formula):
         every = torch.arange(rows.count, device=card.device)
         self.chunks = [every[part] for part in split_range(rows.count, 1 + card.tile_entries() // rows.width)]
         self.squares = torch.cat([self.embed(rows.take(c)).square().sum(-1) for c in self.chunks])
-        self.magnitudes = self.embedding.magnitudes(self.squares)
-        self._is_far = self.embedding.loses_distances(self.squares)
+        self.is_far = self.embedding.loses_distances(self.squares)
+        # Distances taken from differences are as good far from the centre as near it.
+        self.magnitudes = self.embedding.magnitudes(self.squares * (not self.is_far))
 
     def embed(self, A: Tensor) -> Tensor:
         return (A - self._centre).mul_(self.embedding.factor)
 
     def __call__(self, A: Tensor, B: Tensor) -> Tensor:
-        if self._is_far:
+        if self.is_far:
             distances = torch.cdist(A, B, compute_mode="donot_use_mm_for_euclid_dist")
             return distances.square_().mul_(-self.embedding.form.scale / 2).exp2_()
         # With the shifts as two more columns, the product needs no further pass.

@@ -67,7 +67,8 @@ def _descend(
     inverse_scale = 1 / tl.maximum(tl.max(tl.abs(own)), 1e-30)
     up = tl.where(state & RISES != 0, 0.0, INFINITY)
     down = tl.where(state & FALLS != 0, 0.0, INFINITY)
-    steps, idle, turn = 0, 0, 0
+    turn = tl.zeros((), tl.int32)
+    steps, idle = 0, 0
     while (idle < GROUPS) & (steps < allowed):
         waiting = tl.where(state & SECOND_GROUP == turn, 0.0, INFINITY) if GROUPS == 2 else 0.0
         turn ^= SECOND_GROUP  # The groups take turns.
