@@ -25,21 +25,17 @@ from widemargin.engines.cuda.selection import (
 
 SNAP, FAR = tl.constexpr(status.SNAP), tl.constexpr(status.FAR)
 STEPS_A_VARIABLE = tl.constexpr(status.STEPS_A_VARIABLE)
-LOWEST_KEY = tl.constexpr(-(1 << 31))
+#: Added to a gradient, it puts a variable out of the running.
+BARRED = tl.constexpr(1e30)
 
 
 @triton.jit
-def _best(scores: tl.tensor, t: tl.tensor) -> tl.tensor:
-    """The position of a score that is the largest to about three digits."""
+def _best(scores: tl.tensor, t: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
+    """The largest score, rounded down to between three and four digits, and its position."""
     bits = scores.to(tl.int32, bitcast=True)
-    ordered = bits ^ (bits >> 31 & 0x7FFFFFFF)
-    return tl.max(ordered & -t.shape[0] | t) & (t.shape[0] - 1)
-
-
-@triton.jit
-def _pick(values: tl.tensor, is_chosen: tl.tensor) -> tl.tensor:
-    bits = tl.where(is_chosen, values.to(tl.int32, bitcast=True), LOWEST_KEY)
-    return tl.max(bits).to(tl.float32, bitcast=True)
+    key = tl.max((bits ^ (bits >> 31 & 0x7FFFFFFF)) & -t.shape[0] | t)
+    rounded = key & -t.shape[0]
+    return (rounded ^ (rounded >> 31 & 0x7FFFFFFF)).to(tl.float32, bitcast=True), key - rounded
 
 
 @triton.jit
@@ -65,37 +61,40 @@ def _descend(
     t = tl.arange(0, SIZE)
     own = tl.load(K + t * (SIZE + 1))
     inverse_scale = 1 / tl.maximum(tl.max(tl.abs(own)), 1e-30)
-    up = tl.where(state & RISES != 0, 0.0, INFINITY)
-    down = tl.where(state & FALLS != 0, 0.0, INFINITY)
+    up = tl.where(state & RISES != 0, 0.0, BARRED)
+    down = tl.where(state & FALLS != 0, 0.0, BARRED)
     turn = tl.zeros((), tl.int32)
-    steps, idle = 0, 0
+    steps, idle, inverse_violation = 0, 0, 1 / violation
     while (idle < GROUPS) & (steps < allowed):
-        waiting = tl.where(state & SECOND_GROUP == turn, 0.0, INFINITY) if GROUPS == 2 else 0.0
+        waiting = tl.where(state & SECOND_GROUP == turn, 0.0, BARRED) if GROUPS == 2 else 0.0
         turn ^= SECOND_GROUP  # The groups take turns.
-        i = _best(-(G + up + waiting), t)
+        depth, i = _best(-(G + up + waiting), t)
         row_i, own_i = tl.load(K + i * SIZE + t), tl.load(K + i * (SIZE + 1))
         beta_i, upper_i = tl.load(local + i), tl.load(local + 2 * SIZE + i)
-        gain = tl.maximum(G - down - waiting - _pick(G + up + waiting, t == i), 0.0)
+        gain = tl.maximum(G - down - waiting + depth, 0.0)
         worst = tl.max(gain.to(tl.int32, bitcast=True)).to(tl.float32, bitcast=True)
         idle += 1
         if worst > stop:
             curvature = tl.maximum((own_i + own - 2 * row_i) * inverse_scale, ROUNDOFF)
-            j = _best(tl.fdiv(gain * gain, curvature.to(tl.float32)), t)
+            score, j = _best(tl.fdiv(gain * gain, curvature.to(tl.float32)), t)
             row_j, own_j = tl.load(K + j * SIZE + t), tl.load(K + j * (SIZE + 1))
             beta_j, lower_j = tl.load(local + j), tl.load(local + SIZE + j)
             same = own_i.to(tl.float64) + own_j
-            bend = same - tl.load(K + i * SIZE + j) - tl.load(K + j * SIZE + i)
+            shared = tl.load(K + i * SIZE + j)
+            bend = same - shared - tl.load(K + j * SIZE + i)
             bend = tl.maximum(bend, ROUNDOFF * tl.abs(same) + 1e-200)
             room_i, room_j = upper_i - beta_i, beta_j - lower_j
-            step = tl.minimum(_pick(gain, t == j) * violation / bend, tl.minimum(room_i, room_j))
+            # The score gives j's gain well enough: G follows whatever step is taken.
+            gain_j = tl.sqrt(score * tl.maximum((own_i + own_j - 2 * shared) * inverse_scale, ROUNDOFF).to(tl.float32))
+            step = tl.minimum(gain_j * violation / bend, tl.minimum(room_i, room_j))
             reach = step + SNAP * (step + tl.abs(beta_i) + tl.abs(beta_j))
             tl.debug_barrier()  # Every thread has read β before one writes it.
             tl.store(local + i, tl.where(room_i <= reach, upper_i, beta_i + step))
             tl.store(local + j, tl.where(room_j <= reach, lower_j, beta_j - step))
             tl.debug_barrier()
-            G += ((step * (1 / violation)).to(own.dtype) * (row_i - row_j)).to(tl.float32)
-            up = tl.where(t == i, tl.where(room_i <= reach, INFINITY, 0.0), tl.where(t == j, 0.0, up))
-            down = tl.where(t == j, tl.where(room_j <= reach, INFINITY, 0.0), tl.where(t == i, 0.0, down))
+            G += ((step * inverse_violation).to(own.dtype) * (row_i - row_j)).to(tl.float32)
+            up = tl.where(t == i, tl.where(room_i <= reach, BARRED, 0.0), tl.where(t == j, 0.0, up))
+            down = tl.where(t == j, tl.where(room_j <= reach, BARRED, 0.0), tl.where(t == i, 0.0, down))
             steps += 1
             idle = 0
     return steps
