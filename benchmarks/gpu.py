@@ -50,7 +50,16 @@ def entries_to_verify(model: SVC, y: np.ndarray) -> int:
 def main(labels: list[str]) -> None:
     print(torch.cuda.get_device_name())
     speed = multiply_adds_a_second()
-    print_header("set", "rows × columns", "support vectors", "GPU, s", "floor, s", "CPU, s", "ratio", "GPU memory, GB")
+    print_header(
+        "set",
+        "rows × columns",
+        "support vectors",
+        "GPU, s",
+        "floor, s",
+        "CPU, s",
+        "ratio",
+        "GPU memory, GB",
+    )
     for label in labels:
         make, C, runs_on_cpu = CASES[label]
         X, y = make()
@@ -63,7 +72,15 @@ def main(labels: list[str]) -> None:
             cpu = seconds(partial(SVC(C=C).fit(X[:5000], y[:5000]).fit, X, y), budget=3)
             beside = [f"{cpu:.3g}", f"{cpu / gpu:.1f}×"]
         shape, memory = f"{len(X):,} × {X.shape[1]}", torch.cuda.max_memory_allocated() / 1e9
-        print_row(label, shape, f"{len(model.support_):,}", f"{gpu:.3g}", f"{floor:.2g}", *beside, f"{memory:.1f}")
+        print_row(
+            label,
+            shape,
+            f"{len(model.support_):,}",
+            f"{gpu:.3g}",
+            f"{floor:.2g}",
+            *beside,
+            f"{memory:.1f}",
+        )
 
 
 if __name__ == "__main__":

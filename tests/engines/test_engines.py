@@ -66,7 +66,13 @@ def test_float32_descents_get_true_certificates(name, parameters, device):
 
 @pytest.mark.parametrize(
     "kernel",
-    [Linear(), Polynomial(2, 0.3, 1), Sigmoid(0.02), Laplacian(0.3), 2 * RBF(1) + Linear() * Laplacian(1)],
+    [
+        Linear(),
+        Polynomial(2, 0.3, 1),
+        Sigmoid(0.02),
+        Laplacian(0.3),
+        2 * RBF(1) + Linear() * Laplacian(1),
+    ],
     ids=repr,
 )
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -75,7 +81,9 @@ def test_every_kernel_gives_the_model_of_its_gram_matrix(kernel, form, device):
     X[np.abs(X) < 0.5] = 0
     model = SVC(kernel=kernel, C=0.2, device=device).fit(form(X), y)
     peer = sklearn.svm.SVC(kernel="precomputed", C=0.2, tol=1e-10).fit(kernel(X, X), y)
-    assert_allclose(model.decision_function(form(X + 1)), peer.decision_function(kernel(X + 1, X)), atol=1e-5)
+    assert_allclose(
+        model.decision_function(form(X + 1)), peer.decision_function(kernel(X + 1, X)), atol=1e-5
+    )
 
 
 def test_a_precomputed_kernel(device):

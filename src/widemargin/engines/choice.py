@@ -18,7 +18,9 @@ class DeviceError(ValueError, RuntimeError):
     """The device that was asked for cannot be used."""
 
 
-def make_engine(kernel: Kernel, X: Data, resources: Resources, n_queries: int | None = None) -> Engine:
+def make_engine(
+    kernel: Kernel, X: Data, resources: Resources, n_queries: int | None = None
+) -> Engine:
     """Return an engine for a fit on X or, given `n_queries`, for deciding so many rows by it."""
     if vectorise := kernel.vectoriser(X):
         return MappedEngine(make_engine(Linear(), vectorise(X), resources, n_queries), vectorise)
@@ -45,7 +47,10 @@ def _takes_card(kernel: Kernel, X: Data, device: str, n_queries: int | None) -> 
     if n_queries is None:
         raise DeviceError(f"device={device!r} {obstacle}, or set device='cpu'.")
     # A model that was fitted on a card has to work wherever it is taken.
-    warnings.warn(f"Predicting on the CPU, as device={device!r} {obstacle}, or set device='cpu'.", stacklevel=2)
+    warnings.warn(
+        f"Predicting on the CPU, as device={device!r} {obstacle}, or set device='cpu'.",
+        stacklevel=2,
+    )
     return False
 
 

@@ -42,6 +42,8 @@ max_time : float or None, default=None
 n_jobs : int or None, default=None
     Threads for `fit` and `predict`; it changes no result. None and -1 are every core that the
     process may use, or its share inside a joblib worker.
+device : str, default="cpu"
+    "cuda" or "cuda:1" fits and predicts on a GPU. "auto" does where there is one and it pays.
 warm_start : bool, default=False
     Whether `fit` starts from the last fit's multipliers, row by row. The optimum is the same.
 
@@ -100,7 +102,7 @@ scoring : str, callable or None, default=None
     One of scikit-learn's scores, or a scorer. None is accuracy, or R².
 max_time : float or None, default=None
     Seconds after which the folds' fits stop improving. The final fit has as long again.
-kernel, degree, coef0, tol, cache_size, verbose, max_iter, n_jobs
+kernel, degree, coef0, tol, cache_size, verbose, max_iter, n_jobs, device
     As for the estimator that is searched.
 
 Attributes

@@ -23,6 +23,7 @@ from widemargin.estimators.merging import MergedRows
 from widemargin.estimators.pairs import lay_out, pairs_by_class
 from widemargin.estimators.parameters import RULES, check_parameters
 from widemargin.estimators.survey import Survey
+from widemargin.estimators.tensors import on_host
 from widemargin.estimators.unbounded import naming_overlaps, refuse_equal_rows
 from widemargin.estimators.validity import qualify
 from widemargin.estimators.warm_start import resumption
@@ -74,6 +75,7 @@ class KernelMachine(BaseEstimator, ABC):
     max_iter: int
     max_time: float | None
     n_jobs: int | None
+    device: str
     warm_start: bool
     #: Set on a copy whose `rounds_` are to hold every round's gap.
     _traces_gap = False
@@ -114,7 +116,7 @@ class KernelMachine(BaseEstimator, ABC):
         """
         with undone_on_error(self):
             check_parameters(self, self._rules)
-            self._fit(X, y, sample_weight)
+            self._fit(*map(on_host, (X, y, sample_weight)))
         warn_if_short(self, self.certificate_)
         return self
 
@@ -243,8 +245,9 @@ class KernelMachine(BaseEstimator, ABC):
             return kernels.Polynomial(self.degree, gamma, self.coef0)
         return kernels.RBF(gamma) if self.kernel == "rbf" else kernels.Sigmoid(gamma, self.coef0)
 
-    def _engine(self, X: Data) -> Engine:
-        return make_engine(self.kernel_, X, Resources(self.n_jobs, self.cache_size, self.shrinking))
+    def _engine(self, X: Data, n_queries: int | None = None) -> Engine:
+        resources = Resources(self.n_jobs, self.cache_size, self.shrinking, self.device)
+        return make_engine(self.kernel_, X, resources, n_queries)
 
     def _expansion(self) -> Expansion:
         offsets = np.concatenate([[0], self.n_support_.cumsum()])
@@ -263,7 +266,7 @@ class KernelMachine(BaseEstimator, ABC):
         elif self.kernel_.domain == kernels.Domain.STRINGS:
             X = read_strings(X)
         else:
-            X = canonical(validate_data(self, X, reset=False, **MATRIX))
+            X = canonical(validate_data(self, on_host(X), reset=False, **MATRIX))
         expansion = self._expansion()
         if self._weights is None:
             return self._expand(self._vectors, expansion, X, accuracy)
@@ -273,7 +276,7 @@ class KernelMachine(BaseEstimator, ABC):
     def _expand(
         self, vectors: Data, expansion: Expansion, X: Data, accuracy: Accuracy
     ) -> Iterator[Floats]:
-        n, engine = count_rows(X), self._engine(vectors)
+        n, engine = count_rows(X), self._engine(vectors, count_rows(X))
         for rows in split_range(n, 1 + DECISIONS_AT_ONCE // len(expansion.intercepts)):
             if not count_rows(vectors):
                 yield np.tile(expansion.intercepts, (rows.stop - rows.start, 1))

@@ -50,6 +50,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
         warm_start: bool = False,
     ) -> None:
         keep_parameters(self, locals())

@@ -1,5 +1,6 @@
 """What each parameter may be."""
 
+import re
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
@@ -41,6 +42,11 @@ RULES = {
     "max_iter": COUNT | number(lambda n: n == -1, "-1", Integral),
     "max_time": number(lambda x: x > 0, "a number of seconds above 0") | NONE,
     "n_jobs": number(lambda n: n != 0, "a whole number other than 0", Integral) | NONE,
+    "device": one_of("cpu", "auto", "cuda")
+    | Rule(
+        lambda name: bool(re.fullmatch("cuda:[0-9]+", name) if isinstance(name, str) else 0),
+        "like 'cuda:1'",
+    ),
     "decision_function_shape": one_of("ovr", "ovo"),
     "break_ties": FLAG,
     "random_state": COUNT

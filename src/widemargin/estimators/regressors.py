@@ -99,6 +99,7 @@ class SVR(KernelRegressor):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
         warm_start: bool = False,
     ) -> None:
         keep_parameters(self, locals())
@@ -146,6 +147,7 @@ class NuSVR(KernelRegressor):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
         warm_start: bool = False,
     ) -> None:
         keep_parameters(self, locals())

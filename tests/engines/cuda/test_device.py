@@ -82,7 +82,10 @@ def test_takes_tensors_that_are_on_the_card():
 def test_the_gradient_follows_a_linear_solve_and_the_turn_to_float64(device):
     X, t = sample("SVR", 650, n_columns=3)
     kernel, rows = RBF(0.3), np.arange(650)
-    problems = [formulations.epsilon_tube(r, t[r], np.full(len(r), 50.0), 0.1, 1.0) for r in (rows, rows[::3])]
+    problems = [
+        formulations.epsilon_tube(r, t[r], np.full(len(r), 50.0), 0.1, 1.0)
+        for r in (rows, rows[::3])
+    ]
 
     def drive(batch, state):
         def error():

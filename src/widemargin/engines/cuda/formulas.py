@@ -26,7 +26,9 @@ class ProductFormula(Formula):
         self.embedding = Embedding.of(form, X)
         self._centre = card.put(self.embedding.centre)
         every = torch.arange(rows.count, device=card.device)
-        self.chunks = [every[part] for part in split_range(rows.count, 1 + card.tile_entries() // rows.width)]
+        self.chunks = [
+            every[part] for part in split_range(rows.count, 1 + card.tile_entries() // rows.width)
+        ]
         self.squares = torch.cat([self.embed(rows.take(c)).square().sum(-1) for c in self.chunks])
         self.is_far = self.embedding.loses_distances(self.squares)
         # Distances taken from differences are as good far from the centre as near it.

@@ -35,8 +35,14 @@ def make_offers(
     if tl.program_id(1) * LANES < lanes:
         lane = tl.program_id(1) * LANES + tl.arange(0, LANES)
         first_deals = tl.arange(0, DEALS)[:, None] * lanes + lane[None, :]
-        low, high = tl.full(first_deals.shape, INFINITY, tl.float64), tl.full(first_deals.shape, -INFINITY, tl.float64)
-        lowest, highest = tl.full(first_deals.shape, NOBODY, tl.int32), tl.full(first_deals.shape, NOBODY, tl.int32)
+        low, high = (
+            tl.full(first_deals.shape, INFINITY, tl.float64),
+            tl.full(first_deals.shape, -INFINITY, tl.float64),
+        )
+        lowest, highest = (
+            tl.full(first_deals.shape, NOBODY, tl.int32),
+            tl.full(first_deals.shape, NOBODY, tl.int32),
+        )
         for start in range(0, length, DEALS * lanes):
             v = start + first_deals
             value = tl.load(gradient + problem * length + v, v < length, 0)

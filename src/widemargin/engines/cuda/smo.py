@@ -85,7 +85,10 @@ def _descend(
             bend = tl.maximum(bend, ROUNDOFF * tl.abs(same) + 1e-200)
             room_i, room_j = upper_i - beta_i, beta_j - lower_j
             # The score gives j's gain well enough: G follows whatever step is taken.
-            gain_j = tl.sqrt(score * tl.maximum((own_i + own_j - 2 * shared) * inverse_scale, ROUNDOFF).to(tl.float32))
+            gain_j = tl.sqrt(
+                score
+                * tl.maximum((own_i + own_j - 2 * shared) * inverse_scale, ROUNDOFF).to(tl.float32)
+            )
             step = tl.minimum(gain_j * violation / bend, tl.minimum(room_i, room_j))
             reach = step + SNAP * (step + tl.abs(beta_i) + tl.abs(beta_j))
             tl.debug_barrier()  # Every thread has read β before one writes it.
@@ -94,7 +97,9 @@ def _descend(
             tl.debug_barrier()
             G += ((step * inverse_violation).to(own.dtype) * (row_i - row_j)).to(tl.float32)
             up = tl.where(t == i, tl.where(room_i <= reach, BARRED, 0.0), tl.where(t == j, 0.0, up))
-            down = tl.where(t == j, tl.where(room_j <= reach, BARRED, 0.0), tl.where(t == i, 0.0, down))
+            down = tl.where(
+                t == j, tl.where(room_j <= reach, BARRED, 0.0), tl.where(t == i, 0.0, down)
+            )
             steps += 1
             idle = 0
     return steps
@@ -128,7 +133,11 @@ def solve_blocks(
 ) -> None:
     """Improve β, list what moved, and begin the next block with this one's free variables."""
     problem, t = tl.program_id(0).to(tl.int64), tl.arange(0, SIZE)
-    block, mine, local = problem * SIZE, measures + problem * N_MEASURES, scratch + problem * 3 * SIZE
+    block, mine, local = (
+        problem * SIZE,
+        measures + problem * N_MEASURES,
+        scratch + problem * 3 * SIZE,
+    )
     if tl.load(is_open + problem) == 0:
         tl.store(counts + problem, 0)
         tl.store(changes + block + t, 0)
@@ -146,7 +155,9 @@ def solve_blocks(
         allowed = tl.minimum(max_steps - steps.to(tl.int64), STEPS_A_VARIABLE * SIZE).to(tl.int32)
         K = matrices + block * SIZE
         tl.debug_barrier()
-        steps += _descend(K, local, G.to(tl.float32), state, violation, stop, allowed, GROUPS, ROUNDOFF)
+        steps += _descend(
+            K, local, G.to(tl.float32), state, violation, stop, allowed, GROUPS, ROUNDOFF
+        )
 
         after = tl.load(local + t)
         rises, falls = after < tl.load(local + 2 * SIZE + t), after > tl.load(local + SIZE + t)

@@ -30,7 +30,9 @@ class CudaState:
         self._tiles, self._exact, self._card = fast, exact, card
         count, self._length = len(batch.sizes), int(batch.sizes.max())
         self._size, self._copies = block_size(self._length), 1 + batch.form.has_twins
-        self._is_real = torch.arange(self._length, device=card.device) < card.put(batch.sizes)[:, None]
+        self._is_real = (
+            torch.arange(self._length, device=card.device) < card.put(batch.sizes)[:, None]
+        )
         self._rows = self._pad(batch.rows.items)[:, :: self._copies].contiguous()
         self._n_rows = card.put(batch.sizes // self._copies).int()
 
@@ -38,7 +40,10 @@ class CudaState:
             return torch.zeros((count, *shape), dtype=dtype, device=card.device)
 
         self._members, self._n_kept = zeros(torch.int32, self._size), zeros(torch.int32)
-        self._block_rows, self._movers = zeros(torch.int64, self._size), zeros(torch.int64, self._size)
+        self._block_rows, self._movers = (
+            zeros(torch.int64, self._size),
+            zeros(torch.int64, self._size),
+        )
         self._changes, self._counts = zeros(torch.float64, self._size), zeros(torch.int32)
         self._scratch, self._is_open = zeros(torch.float64, 3, self._size), zeros(torch.int32)
         self._measures = zeros(torch.float64, selection.N_MEASURES.value)
@@ -67,7 +72,14 @@ class CudaState:
         )
         results = self._measures, self._block_rows, self._is_open
         selection.measure[count,](
-            *variables, self._rows, self._length, self._members, self._targets, *results, size, self._copies
+            *variables,
+            self._rows,
+            self._length,
+            self._members,
+            self._targets,
+            *results,
+            size,
+            self._copies,
         )
         found = self._measures.cpu().numpy().copy()  # The round's one wait for the card.
         steps, free = found[:, 5:].T.astype(np.int64)
@@ -79,7 +91,13 @@ class CudaState:
             *(self._matrices, self._block_rows, self._members, self._n_kept),
             *(self._beta, self._lower, self._upper, self._gradient, self._flags, self._length),
             *(self._measures, self._targets, self._is_open, max_steps, self._scratch),
-            *(self._movers, self._changes, self._counts, TUNE["reduction"], int(self._size * TUNE["keep"])),
+            *(
+                self._movers,
+                self._changes,
+                self._counts,
+                TUNE["reduction"],
+                int(self._size * TUNE["keep"]),
+            ),
             *(self._size, self._batch.n_groups, self.roundoff),
             num_warps=max(1, self._size // TUNE["smo"]),
         )
@@ -91,9 +109,15 @@ class CudaState:
         flags = self._flags[problem]
         free = (flags & FREE == FREE).nonzero()[:, 0]
         gram = self._beta.new_empty((1, len(free), len(free)))
-        self._exact.fill_blocks(self._rows[problem, None, free // self._copies], self._is_open, gram)
+        self._exact.fill_blocks(
+            self._rows[problem, None, free // self._copies], self._is_open, gram
+        )
         vectors = self._gradient, self._beta, self._lower, self._upper
-        parts = gram[0], *(vector[problem, free] for vector in vectors), flags[free] & SECOND_GROUP > 0
+        parts = (
+            gram[0],
+            *(vector[problem, free] for vector in vectors),
+            flags[free] & SECOND_GROUP > 0,
+        )
         values = self._card.put(method(Subproblem(*(part.cpu().numpy() for part in parts))))
         changes = torch.zeros_like(self._beta)
         changes[problem, free] = values - self._beta[problem, free]

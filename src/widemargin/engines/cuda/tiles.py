@@ -24,7 +24,13 @@ class Tiles(Protocol):
         """out[k] = K(rows[k], rows[k]), at least for the open problems."""
 
     def add_products(
-        self, rows: Tensor, sizes: Tensor, movers: Tensor, changes: Tensor, counts: Tensor, out: Tensor
+        self,
+        rows: Tensor,
+        sizes: Tensor,
+        movers: Tensor,
+        changes: Tensor,
+        counts: Tensor,
+        out: Tensor,
     ) -> None:
         """out[k, i, :] += K(rows[k, i], movers[k]) @ changes[k], for i < sizes[k].
 
@@ -46,7 +52,13 @@ class ExactTiles:
             out[problems, across, down] = self.formula(first, second)
 
     def add_products(
-        self, rows: Tensor, sizes: Tensor, movers: Tensor, changes: Tensor, counts: Tensor, out: Tensor
+        self,
+        rows: Tensor,
+        sizes: Tensor,
+        movers: Tensor,
+        changes: Tensor,
+        counts: Tensor,
+        out: Tensor,
     ) -> None:
         busy, most = counts.nonzero()[:, 0], int(counts.max())
         weights = changes[busy, :most, None]
@@ -56,7 +68,9 @@ class ExactTiles:
         """K(rows[k], movers[k]) @ weights[k] for each k, where `rows` are rows of `queries`."""
         sums = weights.new_zeros((*rows.shape, weights.shape[-1]))
         for problems, across, down in self._cut(*rows.shape, movers.shape[1]):
-            tile = self.formula(queries.take(rows[problems, across]), self.rows.take(movers[problems, down]))
+            tile = self.formula(
+                queries.take(rows[problems, across]), self.rows.take(movers[problems, down])
+            )
             sums[problems, across] += tile @ weights[problems, down]
         return sums
 
@@ -100,14 +114,43 @@ class FusedTiles:
         )
 
     def add_products(
-        self, rows: Tensor, sizes: Tensor, movers: Tensor, changes: Tensor, counts: Tensor, out: Tensor
+        self,
+        rows: Tensor,
+        sizes: Tensor,
+        movers: Tensor,
+        changes: Tensor,
+        counts: Tensor,
+        out: Tensor,
     ) -> None:
         count, n_rows, copies = out.shape
         across = 1024 if INTERPRETED else TUNE["across"]
         fused.add_products[triton.cdiv(n_rows, across), count](
-            *self._data, rows, sizes, n_rows, movers, changes, counts, movers.shape[1], out,
-            COPIES=copies, ACROSS=across, DOWN=TUNE["down"], num_warps=TUNE["warps"], num_stages=TUNE["stages"], **self._constants
+            *self._data,
+            rows,
+            sizes,
+            n_rows,
+            movers,
+            changes,
+            counts,
+            movers.shape[1],
+            out,
+            COPIES=copies,
+            ACROSS=across,
+            DOWN=TUNE["down"],
+            num_warps=TUNE["warps"],
+            num_stages=TUNE["stages"],
+            **self._constants,
         )
 
 
-TUNE = {"side": 64, "across": 128, "down": 64, "warps": 4, "stages": 3, "block": 1024, "smo": 256, "reduction": 0.1, "keep": 0.5}
+TUNE = {
+    "side": 64,
+    "across": 128,
+    "down": 64,
+    "warps": 4,
+    "stages": 3,
+    "block": 1024,
+    "smo": 256,
+    "reduction": 0.1,
+    "keep": 0.5,
+}

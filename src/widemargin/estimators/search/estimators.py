@@ -31,6 +31,7 @@ from widemargin.estimators.search.folds import Dataset, make_folds
 from widemargin.estimators.search.grid import Axis, default_Cs, default_gammas, explore
 from widemargin.estimators.search.scoring import Scorer, Setting
 from widemargin.estimators.search.sweep import Sweep, has_gamma, kernel_of, setting_of
+from widemargin.estimators.tensors import on_host
 from widemargin.solvers.limits import Limits
 
 
@@ -76,6 +77,7 @@ class Search:
         """
         with undone_on_error(self):
             check_parameters(self, SEARCH_RULES)
+            X, y, sample_weight, groups = map(on_host, (X, y, sample_weight, groups))
             sweep = self._search(X, y, sample_weight, groups)
             best = self.best_estimator_ = self._model(**self.best_params_).fit(X, y, sample_weight)
             for name in ADOPTED:
@@ -204,6 +206,7 @@ class SVCCV(Search, ClassifierMixin, BaseEstimator):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         keep_parameters(self, locals())
 
@@ -259,5 +262,6 @@ class SVRCV(Search, RegressorMixin, BaseEstimator):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         keep_parameters(self, locals())
