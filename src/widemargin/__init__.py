@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from widemargin.io.onnx import to_onnx as to_onnx
     from widemargin.io.tables import read_table as read_table
     from widemargin.problem import Certificate as Certificate
+    from widemargin.report.page import write_report as write_report
     from widemargin.workflow.model import TableModel as TableModel
     from widemargin.workflow.study import fit_table as fit_table
 
@@ -41,6 +42,7 @@ _HOMES = {
     "read_table": "io.tables",
     "TableModel": "workflow.model",
     "fit_table": "workflow.study",
+    "write_report": "report.page",
 }
 _MODULES = ["kernels", "optimize", "plot"]
 __all__ = sorted(_HOMES)

@@ -40,7 +40,7 @@ def assert_same(first, second):
         for key in first:
             assert_same(first[key], second[key])
     elif isinstance(first, list | tuple):
-        assert type(first) is type(second) or hasattr(first, "_fields")
+        assert type(first) is type(second)
         for pair in zip(first, second, strict=True):
             assert_same(*pair)
     elif sparse.issparse(first):
@@ -113,6 +113,27 @@ def test_parameters_of_every_kind_are_kept(model, form, round_trip):
     loaded = round_trip(model.fit(form(X), LABELS.astype(object)), form(X))
     assert repr(loaded.get_params().get("cv")) == repr(model.get_params().get("cv"))
     assert loaded.fit(X, LABELS).score(X, LABELS) > 0.9
+
+
+def test_every_public_kernel_comes_back(round_trip):
+    points = (
+        2 * kernels.RBF(0.2) * kernels.Laplacian(0.1)
+        + kernels.Linear()
+        + kernels.Polynomial(2, 0.1, 1)
+        + kernels.Sigmoid(1e-4)
+    )
+    strings = pd.Series(["ACGT" * (1 + code) + "TTG" * code for code in CODES])
+    covered = {kernels.Function, kernels.Precomputed}  # Each has a test of its own.
+    for kernel, rows in ((points, X), (kernels.Spectrum(2) * 0.5, strings)):
+        assert repr(round_trip(SVC(kernel=kernel).fit(rows, CODES), rows).kernel) == repr(kernel)
+        covered |= set(map(type, [kernel, *kernel.get_params().values()]))
+    assert {kind for kind in estimators_in(kernels) if not inspect.isabstract(kind)} <= covered
+
+
+def test_a_linear_model_keeps_its_history_and_sparse_weights(round_trip):
+    model = widemargin.LinearSVC(solver="lbfgs").fit(X, CODES).sparsify()
+    assert_same(model, round_trip(model, X))
+    assert len(model.history_) == 3
 
 
 def test_precomputed_unfitted_and_constant_models(round_trip, path):

@@ -16,30 +16,31 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import model_selection
-from sklearn.base import BaseEstimator
 
-import widemargin
-from widemargin import kernels
-
-#: The classes that a file may name, besides the public estimators and kernels.
-RECORDS = {
-    "Certificate": "widemargin.problem",
-    "Encoding": "widemargin.workflow.preprocessing",
-    "History": "widemargin.optimize.history",
-    "Preprocessing": "widemargin.workflow.preprocessing",
+#: The classes that a file may name, by their modules.
+CLASSES = {
+    "estimators.classifiers": ["SVC", "NuSVC"],
+    "estimators.linear": ["LinearSVC", "LinearSVR"],
+    "estimators.one_class": ["OneClassSVM"],
+    "estimators.regressors": ["SVR", "NuSVR"],
+    "estimators.search": ["SVCCV", "SVRCV"],
+    "kernels": [
+        *("Linear", "Polynomial", "RBF", "Laplacian", "Sigmoid", "Spectrum"),
+        *("Sum", "Product", "Scaled", "Precomputed"),
+    ],
+    "optimize.history": ["History"],
+    "problem": ["Certificate", "Rounds"],
+    "workflow.model": ["TableModel"],
+    "workflow.preprocessing": ["Preprocessing", "Encoding"],
 }
+_MODULES = {name: module for module, names in CLASSES.items() for name in names}
 _SPARSE = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
 
 
-@cache
 def find_class(name: str) -> type | None:
-    if name in RECORDS:
-        return getattr(import_module(RECORDS[name]), name)
-    for home in (widemargin, kernels):
-        found = getattr(home, name) if name in home.__all__ else None
-        if inspect.isclass(found) and issubclass(found, BaseEstimator):
-            return None if inspect.isabstract(found) else found
-    return None
+    return (
+        getattr(import_module(f"widemargin.{_MODULES[name]}"), name) if name in _MODULES else None
+    )
 
 
 def _find_splitter(name: str) -> type | None:
@@ -61,6 +62,8 @@ class Encoder:
             return {"float": str(value)}
         if value is None or isinstance(value, bool | int | float | str):
             return value
+        if hasattr(value, "_asdict"):
+            return self._encode_object(value, where)
         if isinstance(value, list | tuple):
             items = [self.encode(item, where) for item in value]
             return items if isinstance(value, list) else {"tuple": items}
@@ -94,8 +97,8 @@ class Encoder:
             arguments = {name: state[name] for name in inspect.signature(kind).parameters}
             return {"splitter": [kind.__name__, self._encode_state(arguments, where)]}
         if find_class(kind.__name__) is kind:
-            # Where a model was fitted is no part of it.
-            state = {name: item for name, item in vars(value).items() if name != "device"}
+            state = value._asdict() if issubclass(kind, tuple) else vars(value).copy()
+            state.pop("device", None)  # Where a model was fitted is no part of it.
             return {"object": [kind.__name__, self._encode_state(state, where)]}
         name = getattr(value, "__qualname__", kind.__name__)
         if callable(value):
@@ -155,7 +158,7 @@ class Decoder:
 
     def _rebuild(self, kind: type, state: dict[str, Any]) -> Any:
         """A parameter or field that is newer than the file takes its default."""
-        if dataclasses.is_dataclass(kind):
+        if dataclasses.is_dataclass(kind) or issubclass(kind, tuple):
             return kind(**state)
         parameters = inspect.signature(kind).parameters
         if hidden := [name for name in state if callable(getattr(kind, name, None))]:

@@ -52,25 +52,27 @@ def score_rounds(
 
 
 def _score_classes(truth: Indices, hits: Floats, units: Indices, metric: str) -> Score:
-    _, codes, counts = np.unique(truth, return_inverse=True, return_counts=True)
-    weights = {
-        "accuracy": np.full(len(hits), 1 / len(hits)),
-        "balanced_accuracy": 1 / (len(counts) * counts[codes]),
-    }
-    values = {name: float(np.clip(weight @ hits, 0, 1)) for name, weight in weights.items()}
-    value = values.pop(metric)
+    members = [truth == code for code in np.unique(truth)]
+    recalls = np.array([_share_with_interval(hits[rows], units[rows]) for rows in members])
+    balanced = float(recalls[:, 0].mean())
+    value, low, high = _share_with_interval(hits, units)
+    if metric == "accuracy":
+        baseline = float(np.mean(members, axis=1).max())
+        return Score(metric, value, low, high, baseline, {"balanced_accuracy": balanced})
+    # Newcombe's rule: the distances to the ends of the classes' intervals add in quadrature.
+    below, above = np.linalg.norm(recalls[:, 1:] - recalls[:, :1], axis=0) / len(members)
+    ends = float(balanced - below), float(balanced + above)
+    return Score(metric, balanced, *ends, 1 / len(members), {"accuracy": value})
+
+
+def _share_with_interval(hits: Floats, units: Indices) -> tuple[float, float, float]:
+    """Wilson's interval keeps its width at 100%, where small tables often are."""
     # Kish's effective number of trials, when the rows of a group stand or fall together.
-    trials = 1 / (np.bincount(units, weights[metric]) ** 2).sum()
-    baseline = counts.max() / len(truth) if metric == "accuracy" else 1 / len(counts)
-    return Score(metric, value, *wilson_interval(value, trials), float(baseline), values)
-
-
-def wilson_interval(share: float, trials: float) -> tuple[float, float]:
-    """Unlike the usual interval it keeps its width at 100%, where small tables often are."""
-    extra = Z**2 / trials
+    trials = len(hits) ** 2 / (np.bincount(units) ** 2).sum()
+    share, extra = float(hits.mean()), Z**2 / trials
     half = np.sqrt(extra * share * (1 - share) + extra**2 / 4)
     low, high = ((share + extra / 2 + side * half) / (1 + extra) for side in (-1, 1))
-    return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+    return share, float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
 
 
 def _score_quantities(truth: Floats, predictions: Floats, units: Indices, seed: int) -> Score:

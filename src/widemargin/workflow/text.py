@@ -68,8 +68,11 @@ def quote_some(values: Iterable[Any], most: int = 5) -> str:
 
 
 def quote(value: Any) -> str:
-    text = str(value)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(shorten(str(value), 60))
+
+
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
 
 
 def count_of(number: int, noun: str, plural: str | None = None) -> str:
