@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from widemargin.io.model_file import save as save
     from widemargin.io.onnx import to_onnx as to_onnx
     from widemargin.io.tables import read_table as read_table
+    from widemargin.estimators.unbounded import NotSeparableError as NotSeparableError
     from widemargin.problem import Certificate as Certificate
     from widemargin.report.page import write_report as write_report
     from widemargin.workflow.model import TableModel as TableModel
@@ -34,6 +35,7 @@ _HOMES = {
     "LinearSVR": "estimators.linear",
     "SVCCV": "estimators.search",
     "SVRCV": "estimators.search",
+    "NotSeparableError": "estimators.unbounded",
     "Certificate": "problem",
     "margins": "analysis.margins",
     "load": "io.model_file",
