@@ -23,7 +23,7 @@ BATCHES, SMALLEST_BATCH = 32, 16
 #: A falling rate has to know its last epoch. This is it, where `max_iter` sets no limit.
 EPOCHS = 1000
 #: The first rate, in units that move the decision value of a usual row by 1.
-RATES = {"gd": 2.0, "sgd": 0.5, "adam": 0.1}
+RATES = {"gd": 4.0, "sgd": 0.5, "adam": 0.1}
 SLOW = "this solver stopped short of the optimum; scale the columns, or use solver='auto'"
 
 

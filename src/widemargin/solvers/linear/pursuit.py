@@ -51,7 +51,7 @@ def pursue(
                 break
     assert best is not None
     point, bounds = best
-    reason = ending or (Reason.PRECISION if bounds.violation <= budget.tol else Reason.STALLED)
+    reason = ending or (Reason.PRECISION if violation <= budget.tol else Reason.STALLED)
     return Outcome(point, int(np.ceil(budget.spent)), bounds.certificate(budget.tol, reason))
 
 

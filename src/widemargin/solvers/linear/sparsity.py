@@ -66,7 +66,7 @@ class Sparsity:
         beta = np.clip(problem.targets / problem.softness, problem.lower, problem.upper)
         last = Estimate(Point(np.zeros(design.width + 1), balance(design, beta)), np.inf)
         pulls = design.combine(problem.rows, last.point.beta)
-        penalty, chosen = np.abs(pulls).max(), np.arange(0)
+        penalty, chosen = max(np.abs(pulls).max(), 1), np.arange(0)
         while True:
             if penalty > 1:
                 penalty, chosen = max(penalty / EASING, 1), np.flatnonzero(last.point.model)
