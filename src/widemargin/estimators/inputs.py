@@ -80,7 +80,9 @@ def read_labels(y: Any) -> tuple[NDArray[Any], Indices]:
     """Return the sorted classes, and each row's position among them."""
     y = column_or_1d(y, warn=True)
     assert_all_finite(y, input_name="y")
-    check_classification_targets(y)
+    # The check is slow, and has nothing to say of whole numbers that repeat.
+    if y.dtype.kind not in "biu" or 2 * len(np.unique(y)) > len(y):
+        check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(

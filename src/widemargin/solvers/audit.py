@@ -35,12 +35,17 @@ class Audit(NamedTuple):
     high: Floats
 
 
-def audit(batch: Batch, beta: Floats, gradient: Floats, blur: Floats) -> Audit:
-    """`blur` bounds each problem's float64 rounding in the gradient."""
+def audit(
+    batch: Batch, beta: Floats, gradient: Floats, blur: Floats, bisections: int = BISECTIONS
+) -> Audit:
+    """`blur` bounds each problem's float64 rounding in the gradient.
+
+    Fewer bisections leave the primal, and so the gap, higher than they need be.
+    """
     count = len(batch.sizes)
     result = Audit(*np.empty((6, count)), np.full((count, 2), np.inf), np.full((count, 2), -np.inf))
     variables = batch.rows.offsets, batch.cell, batch.p, batch.lower, batch.upper, batch.start
-    _audit(int(batch.form), *variables, batch.units, beta, gradient, blur, result)
+    _audit(int(batch.form), *variables, batch.units, beta, gradient, blur, bisections, result)
     return result
 
 
@@ -63,6 +68,7 @@ def _audit(
     beta: Floats,
     gradient: Floats,
     blur: Floats,
+    bisections: int,
     out: Audit,
 ) -> None:
     hinges = np.empty((len(beta), 4))
@@ -119,7 +125,7 @@ def _audit(
                 hinges[count, 0], hinges[count, 1] = residual, direction
                 hinges[count, 2], hinges[count, 3] = lower[v], upper[v]
                 count += 1
-        primal = constant + _lowest(hinges, count, curvature, slope, left, right)
+        primal = constant + _lowest(hinges, count, curvature, slope, left, right, bisections)
         dual = -quadratic / 2 - linear
         size = max(abs(primal), abs(dual))
         # Objectives that are both within rounding of zero have no gap to speak of.
@@ -138,11 +144,17 @@ def _middle(low: float, high: float) -> float:
 
 @inner
 def _lowest(
-    hinges: Floats, count: int, curvature: float, slope: float, left: float, right: float
+    hinges: Floats,
+    count: int,
+    curvature: float,
+    slope: float,
+    left: float,
+    right: float,
+    bisections: int,
 ) -> float:
     """min over θ of ½ curvature θ² + slope θ + Σ max(−lower r, −upper r), r = residual + θ dir."""
     value = 0.0
-    for _ in range(BISECTIONS):
+    for _ in range(bisections):
         theta = (left + right) / 2
         value, derivative = (curvature * theta / 2 + slope) * theta, curvature * theta + slope
         for h in range(count):

@@ -8,7 +8,7 @@ from widemargin.arrays import Floats, Mask
 from widemargin.engines.embedding import NOISE
 from widemargin.engines.interface import Engine, State
 from widemargin.problem import Batch, Certificate, DualProblem, Form, Solution
-from widemargin.solvers.audit import Audit, audit, cancel_twins
+from widemargin.solvers.audit import BISECTIONS, Audit, audit, cancel_twins
 from widemargin.solvers.descent import Descent
 from widemargin.solvers.limits import Limits, Reason
 
@@ -39,6 +39,8 @@ def solve(
 
 
 class BatchSolver:
+    bisections = BISECTIONS
+
     def __init__(self, batch: Batch, state: State, limits: Limits) -> None:
         self.batch, self.state, self.tol = batch, state, limits.tol
         self.descent = Descent(batch, state, limits)
@@ -59,7 +61,7 @@ class BatchSolver:
             if self.batch.form.has_twins:
                 beta = cancel_twins(beta)
             self._weigh(beta)
-            result = audit(self.batch, beta, gradient, self.blur)
+            result = audit(self.batch, beta, gradient, self.blur, self.bisections)
             # A proof costs kernel values, so it waits until the fast arithmetic sees no fault.
             if not self._can_improve(result).any() or (descent.steps == checked_at).all():
                 result = self._prove(beta, gradient, result)

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from enum import StrEnum
+from threading import Event
 
 
 class Reason(StrEnum):
@@ -31,8 +33,12 @@ class Limits:
     advance: Callable[[float], None] | None = None
     #: Whether to measure the gap after every round, and not only when the violation passes.
     traces_gap: bool = False
+    #: Set by another thread when the result is no longer wanted.
+    abandoned: Event | None = None
     started: float = field(default_factory=time.monotonic)
 
     @property
     def out_of_time(self) -> bool:
+        if self.abandoned and self.abandoned.is_set():
+            raise CancelledError
         return self.max_time is not None and time.monotonic() - self.started > self.max_time

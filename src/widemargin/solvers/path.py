@@ -40,6 +40,8 @@ def solve_paths(
 class _Uncertified(BatchSolver):
     """Decisions rest on the true violation alone, so the gap is neither narrowed nor proved."""
 
+    bisections = 1
+
     def _passes(self, result: Audit) -> Mask:
         return result.violation <= self.tol
 
@@ -74,6 +76,10 @@ def _follow(unit: Batch, state: State, Cs: Floats, limits: Limits) -> list[Path]
         intercepts[step] = result.intercept
         for k, why in solver.shortfalls(result).items():
             shortfalls[k].append(why)
+        # Bounds that hold no variable back can grow without changing anything.
+        if not any(shortfalls) and (np.abs(betas[step]) < batch.upper - batch.lower).all():
+            betas[step:], intercepts[step:] = betas[step], intercepts[step]
+            break
     offsets = unit.rows.offsets.tolist()
     if unit.form.has_twins:
         betas, offsets = betas[:, 0::2] + betas[:, 1::2], [offset // 2 for offset in offsets]

@@ -1,5 +1,6 @@
 """A search must give what separate fits give, so `GridSearchCV` is the reference throughout."""
 
+import threading
 import tracemalloc
 
 import numpy as np
@@ -131,7 +132,7 @@ def test_groups_are_passed_on_and_kept_whole_by_a_number_of_folds():
 
 def test_the_thread_count_changes_nothing():
     X, y = make_friedman1(1500, 5, noise=1, random_state=0)
-    one, two = (SVRCV(Cs=[1, 100], gammas=[1], n_jobs=n).fit(X, y) for n in (1, 2))
+    one, two = (SVRCV(Cs=[1, 100], gammas=[1, 2], n_jobs=n).fit(X, y) for n in (1, 2))
     assert np.array_equal(split_scores(one), split_scores(two))
 
 
@@ -206,3 +207,15 @@ def test_bad_parameters_name_the_cause_and_leave_the_last_fit(parameters, cause)
     with pytest.raises(ValueError, match=cause):
         search.set_params(**parameters).fit(X, y)
     assert search.best_estimator_ is fitted
+
+
+def test_an_error_while_scoring_stops_the_fits_that_are_under_way():
+    def scorer(model, X, y):
+        raise KeyboardInterrupt
+
+    threads = {thread for thread in threading.enumerate() if "widemargin" not in thread.name}
+    with pytest.raises(KeyboardInterrupt):
+        SVCCV(Cs=[1, 100], gammas=[0.1, 1, 10], scoring=scorer, n_jobs=2).fit(*classes(900))
+    assert {
+        thread for thread in threading.enumerate() if "widemargin" not in thread.name
+    } <= threads

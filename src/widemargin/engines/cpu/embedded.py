@@ -115,7 +115,8 @@ class DenseTiles(EmbeddedTiles):
 
     def gram(self, rows: Indices) -> NDArray[Any]:
         """One operand for both sides, so that BLAS computes half of the product."""
-        taken = self.take(rows)
+        is_all = self._stored is not None and np.array_equal(rows, np.arange(len(self._stored)))
+        taken: Any = self._stored if is_all else self.take(rows)
         return self._linked(taken[:, :-2], taken[:, :-2], shifts=taken[:, -2])
 
     def between(self, movers: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
@@ -138,8 +139,8 @@ class CompressedTiles(EmbeddedTiles):
 
     def __init__(self, embedding: Embedding, X: Data, workers: Workers) -> None:
         self.embedding, self.cost = embedding, embedding.nonzeros + LINK_COST
-        self._n_columns = X.shape[1]
-        self.is_compiled = self._n_columns <= NARROW
+        self.n_columns = X.shape[1]
+        self.is_compiled = self.n_columns <= NARROW
         compress = _compress_sparse if sparse.issparse(X) else _compress_dense
         starts, columns, values, self.squares = compress(X, embedding, workers)
         self.rows = Rows(starts, columns, values, embedding.shifts(self.squares))
@@ -153,8 +154,8 @@ class CompressedTiles(EmbeddedTiles):
         return rounded
 
     def source(self, n_packed: int) -> Panels:
-        lines = RESERVED_LINES + min(self._n_columns, n_packed * self._longest)
-        place = np.zeros(self._n_columns, np.uint32)
+        lines = RESERVED_LINES + min(self.n_columns, n_packed * self._longest)
+        place = np.zeros(self.n_columns, np.uint32)
         return Panels(self.rows, *self._link, aligned(lines * n_packed, self.dtype), place)
 
     def take(self, rows: Indices) -> tuple[Rows, Indices]:

@@ -10,6 +10,7 @@ from scipy import sparse
 from widemargin.arrays import Data, Floats, count_rows, read_only, take_rows
 from widemargin.engines.cpu.combined import CombinedTiles
 from widemargin.engines.cpu.embedded import NARROW, CompressedTiles, DenseTiles
+from widemargin.engines.cpu.remembered import remembering
 from widemargin.engines.cpu.state import CpuState
 from widemargin.engines.cpu.tiles import CalledTiles, GramTiles, Tiles
 from widemargin.engines.embedding import Embedding, check_range, needs_float64, rounding_scale
@@ -43,10 +44,11 @@ class CpuEngine:
         with single_threaded_blas:
             exact = self._training_tiles()
             check_range(exact.magnitudes)
-            fast = exact.fast(self._workers)
+            cache = self._resources.cache_size * 2**20
+            fast, kept = remembering(exact.fast(self._workers), problems, room=cache / 2)
             batches = _gather(problems, together=fast.is_compiled)
             shares = min(len(batches), CACHE_SHARES)
-            budget = self._resources.cache_size * 2**20 / shares
+            budget = (cache - kept) / shares
 
             def solve_batch(numbers: list[int]) -> list[Outcome]:
                 batch = Batch.of([problems[number] for number in numbers])

@@ -21,6 +21,8 @@ from widemargin.threads import Workers, single_threaded_blas
 WIDE = 64
 #: The share of `cache_size` that the shared matrices may take. The engine has the rest.
 CACHE_SHARE = 0.75
+#: Two engines can split a cache of this many bytes for each kernel value, and keep their rows.
+OVERLAP_BYTES = 20
 #: Rows of a shared matrix that one task makes.
 BAND = 128
 #: Rows are centred if their squared length is this many times their squared distance.
@@ -34,13 +36,15 @@ class Source(Protocol):
 
     count: int
     engine: Engine
+    #: Whether it leaves enough of the cache for the next source to be solved at the same time.
+    overlaps: bool
 
     def decide(self, fold: Fold, paths: Sequence[Path], accuracy: Accuracy) -> Floats:
         """Decisions by C, kernel, held-out row and output. The paths go kernel by kernel."""
 
 
 def kernel_sources(model: Any, dataset: Dataset, kernels: Sequence[Kernel]) -> Iterator[Source]:
-    """Yield a source for each few kernels in turn. Each one takes over the last one's memory."""
+    """Yield a source for each few kernels in turn. One may take over the last one's memory."""
     forms = [form for kernel in kernels if (form := kernel.product_form())]
     n, workers = len(dataset.targets), Workers(model.n_jobs)
     at_once = min(max(SMALL // n, 1), len(kernels))
@@ -49,7 +53,8 @@ def kernel_sources(model: Any, dataset: Dataset, kernels: Sequence[Kernel]) -> I
     if forms and megabytes <= CACHE_SHARE * model.cache_size:
         products = _shared_products(dataset.data, forms, isinstance(kernels[0], Linear), workers)
     if products is None:
-        yield from (MadeValues(_with_kernel(model, kernel), dataset) for kernel in kernels)
+        overlaps = len(kernels) > 1 and OVERLAP_BYTES * n**2 < model.cache_size * 2**20
+        yield from (MadeValues(_with_kernel(model, one), dataset, overlaps) for one in kernels)
         return
     stored = _with_kernel(model, Precomputed())
     stored.cache_size -= megabytes
@@ -72,8 +77,9 @@ class MadeValues:
 
     count = 1
 
-    def __init__(self, model: Any, dataset: Dataset) -> None:
-        self._model, self._dataset = model, dataset
+    def __init__(self, model: Any, dataset: Dataset, overlaps: bool) -> None:
+        self._model, self._dataset, self.overlaps = model, dataset, overlaps
+        model.cache_size /= 1 + overlaps
         self.engine = model._engine(dataset.data)
 
     def decide(self, fold: Fold, paths: Sequence[Path], accuracy: Accuracy) -> Floats:
@@ -109,6 +115,8 @@ class MadeValues:
 
 class StoredValues:
     """Gram matrices along the diagonal of one, so that small problems all go in a single batch."""
+
+    overlaps = False
 
     def __init__(self, engine: Engine, gram: Floats, count: int, dataset: Dataset) -> None:
         self.engine, self.count, self._gram, self._dataset = engine, count, gram, dataset

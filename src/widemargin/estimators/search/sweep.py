@@ -1,8 +1,11 @@
 """Fit and score every fold at every setting of a grid."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -16,6 +19,7 @@ from widemargin.kernels import Kernel
 from widemargin.problem import DualProblem
 from widemargin.solvers.limits import Limits, Reason
 from widemargin.solvers.path import Path, solve_paths
+from widemargin.threads import count_threads
 
 
 def has_gamma(model: Any) -> bool:
@@ -47,30 +51,52 @@ class Sweep:
         kernels = [kernel_of(model, self._dataset, gamma) for gamma in gammas]
         scores, done = np.empty((len(Cs), len(gammas), len(self._folds))), 0
         total = len(Cs) * len(gammas) * sum(len(fold.problems) for fold in self._folds)
-        with progress_bar(f"{len(Cs)} × {len(gammas)} grid", total, bool(model.verbose)) as advance:
-            limits = replace(self._limits, advance=advance)
-            for source in kernel_sources(model, self._dataset, kernels):
+        sources = kernel_sources(model, self._dataset, kernels)
+        with (
+            progress_bar(f"{len(Cs)} × {len(gammas)} grid", total, bool(model.verbose)) as advance,
+            closing(self._solved(sources, Cs, replace(self._limits, advance=advance))) as solved,
+        ):
+            for source, paths in solved:
                 some = slice(done, done := done + source.count)
                 settings = [setting_of(model, C, gamma) for C in Cs for gamma in gammas[some]]
-                for k, (fold, paths) in enumerate(self._solve(source, Cs, limits)):
-                    decisions = source.decide(fold, paths, self._scorer.accuracy)
-                    found = self._scorer(fold, settings, np.concatenate(decisions))
-                    scores[:, some, k] = found.reshape(len(Cs), -1)
+                scores[:, some] = self._score(source, paths, settings)
+                self.shortfalls.update(why for path in paths for why in path.shortfalls)
         self.n_problems += total
         return scores[places]
 
-    def _solve(
-        self, source: Source, Cs: Floats, limits: Limits
-    ) -> Iterator[tuple[Fold, list[Path]]]:
-        shifts = len(self._dataset.targets) * np.arange(source.count)
-        problems = [
-            DualProblem(one.form, one.rows + shift, one.p, one.lower, one.upper, unit=one.unit)
-            for fold in self._folds
-            for shift in shifts
-            for one in fold.problems
-        ]
-        paths = solve_paths(problems, Cs, source.engine, limits)
-        self.shortfalls.update(why for path in paths for why in path.shortfalls)
-        done = 0
+    def _solved(
+        self, sources: Iterator[Source], Cs: Floats, limits: Limits
+    ) -> Generator[tuple[Source, list[Path]], None, None]:
+        """Solve in order. A source that overlaps takes the threads that the last leaves idle."""
+        abandoned = Event()
+
+        def solve(source: Source) -> tuple[Source, list[Path]]:
+            shifts = len(self._dataset.targets) * np.arange(source.count)
+            problems = [
+                DualProblem(one.form, one.rows + shift, one.p, one.lower, one.upper, unit=one.unit)
+                for fold in self._folds
+                for shift in shifts
+                for one in fold.problems
+            ]
+            asked = replace(limits, abandoned=abandoned)
+            return source, solve_paths(problems, Cs, source.engine, asked)
+
+        running: deque[Future[tuple[Source, list[Path]]]] = deque()
+        with ThreadPoolExecutor(2) as callers, ExitStack() as stack:
+            stack.callback(abandoned.set)
+            for source in sources:
+                if not source.overlaps or count_threads(self._model.n_jobs) == 1:
+                    yield solve(source)
+                    continue
+                running.append(callers.submit(solve, source))
+                if len(running) == 2:
+                    yield running.popleft().result()
+            yield from (future.result() for future in running)
+
+    def _score(self, source: Source, paths: list[Path], settings: list[Setting]) -> Floats:
+        scores, done = [], 0
         for fold in self._folds:
-            yield fold, paths[done : (done := done + source.count * len(fold.problems))]
+            own = paths[done : (done := done + source.count * len(fold.problems))]
+            decisions = source.decide(fold, own, self._scorer.accuracy)
+            scores.append(self._scorer(fold, settings, np.concatenate(decisions)))
+        return np.transpose(scores).reshape(-1, source.count, len(scores))
