@@ -115,8 +115,10 @@ def test_an_offset_costs_no_digits(name, kernel):
     assert_agrees(exported, model, NEW + 1e9)
 
 
-@pytest.mark.parametrize("model", [LinearSVC(), LinearSVR()], ids=str)
-@pytest.mark.parametrize("offset", [1e2, 1e6])
+@pytest.mark.parametrize(
+    "model", [LinearSVC(), LinearSVR(), SVC(kernel="linear"), SVR(kernel="linear")], ids=str
+)
+@pytest.mark.parametrize("offset", [1e2, 1e6, 1e9])
 def test_linear_models_of_offset_rows(model, offset):
     X, y = sample(type(model).__name__, 120, n_classes=3)
     model.fit(X + offset, y)
@@ -245,3 +247,8 @@ def test_other_refusals_name_their_cause(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ImportError, match=r"pip install 'widemargin\[onnx\]'"):
         to_onnx(SVC().fit(X, y))
+
+
+def test_a_hard_margin():
+    model = fitted("SVC", C=np.inf, gamma=1.0)
+    assert_agrees(to_onnx(model), model, NEW)
