@@ -145,6 +145,7 @@ def _describe_data(data: Dataset) -> dict[str, Any]:
         "class_counts": None if target.classes is None else target.counts.tolist(),
         "columns_considered": len(data.cells.number_columns) + len(data.cells.categories),
         "left_out": {name: reason.value for name, reason in data.left_out.items()},
+        "empty_cells": data.cells.count_empty(),
         "group": data.group_column,
         "notes": data.notes,
     }
