@@ -13,6 +13,7 @@ from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from widemargin import SVC, NuSVC
+from widemargin.estimators.sigmoids import Evidence, fit_sigmoids
 
 IRIS = load_iris(return_X_y=True)
 CANCER = scale(load_breast_cancer().data), load_breast_cancer().target
@@ -70,6 +71,22 @@ def test_log_loss_is_level_with_calibrated_classifier(data, n_train):
     assert log_loss(truth, ours.predict_proba(new)) < 1.03 * log_loss(
         truth, peer.predict_proba(new)
     )
+
+
+@pytest.mark.parametrize("n_pairs", [1, 60])
+def test_sigmoids_recover_the_curves_that_made_their_targets(n_pairs):
+    A, B = np.random.default_rng(0).uniform([-9, -2], [-1, 2], (n_pairs, 2)).T
+    f, weights = np.linspace(-2, 3, 40), np.full(40, 1e6)
+    pairs = [
+        Evidence(f, 1 / (1 + np.exp(a * f + b)), weights, 1.0) for a, b in zip(A, B, strict=True)
+    ]
+    assert fit_sigmoids(pairs) == pytest.approx(np.array([A, B]), abs=1e-3)
+
+
+def test_a_model_that_only_memorises_is_unsure_of_new_rows():
+    X, y = load_digits(return_X_y=True)
+    model = SVC(gamma=1e4, probability=True).fit(X[:500], y[:500])
+    assert log_loss(y[500:], model.predict_proba(X[500:])) == pytest.approx(np.log(10), abs=0.05)
 
 
 def test_sigmoid_does_not_undo_class_weights():

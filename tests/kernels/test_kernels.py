@@ -92,6 +92,7 @@ def test_the_feature_map_has_the_kernel_as_its_inner_product(kernel):
         (lambda: -1 * RBF(), "'factor' parameter of Scaled must be a finite number above 0"),
         (lambda: SVC(kernel=RBF(-1)).fit(X, y), "'gamma' parameter of RBF"),
         (lambda: SVC(kernel=RBF() + RBF()).set_params(kernel__k2=1).fit(X, y), "must be a Kernel"),
+        (lambda: SVC(kernel=RBF).fit(X, y), r"such as RBF\(\)"),
         (lambda: Polynomial(2.5)(X), "'degree' parameter"),
         (lambda: Sigmoid()(X, X[:, :2]), "X has 5 columns, but Z has 2"),
         (lambda: Spectrum(0)("a", "b"), "'k' parameter"),

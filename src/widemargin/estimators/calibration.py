@@ -9,6 +9,7 @@ from widemargin.estimators.held_out import HeldOut, hold_out
 from widemargin.estimators.kernel_machine import Training
 from widemargin.estimators.pairs import list_pairs
 from widemargin.estimators.sigmoids import Evidence, fit_sigmoids
+from widemargin.problem import Solution
 
 if TYPE_CHECKING:
     from widemargin.estimators.classifiers import KernelClassifier
@@ -30,7 +31,7 @@ def calibrate(model: "KernelClassifier", training: Training) -> Floats:
     doubt = DOUBT / (sum(one.size > 0 for one in classes) - 1)
     pairs = list_pairs(len(classes))
     evidence = {
-        number: _evidence(classes[i], classes[j], (j - 1, i), doubt)
+        number: _evidence(classes[i], classes[j], (j - 1, i), doubt, training.solutions[number])
         for number, (i, j) in enumerate(pairs)
         if classes[i].size and classes[j].size
     }
@@ -39,7 +40,9 @@ def calibrate(model: "KernelClassifier", training: Training) -> Floats:
     return sigmoids
 
 
-def _evidence(first: HeldOut, second: HeldOut, columns: tuple[int, int], doubt: float) -> Evidence:
+def _evidence(
+    first: HeldOut, second: HeldOut, columns: tuple[int, int], doubt: float, fit: Solution
+) -> Evidence:
     sides = [
         _merge_close(side.decisions[:, column], side.weights)
         for side, column in zip((first, second), columns, strict=True)
@@ -47,7 +50,14 @@ def _evidence(first: HeldOut, second: HeldOut, columns: tuple[int, int], doubt: 
     decisions, weights = np.concatenate(sides, axis=1)
     levels = 1 - doubt / (first.size + 1 + doubt), doubt / (second.size + 1 + doubt)
     targets = np.repeat(levels, [side.shape[1] for side in sides])
-    return Evidence(decisions, targets, weights * ((first.size + second.size) / weights.sum()))
+    weights *= (first.size + second.size) / weights.sum()
+    return Evidence(decisions, targets, weights, _mean_margin(fit))
+
+
+def _mean_margin(fit: Solution) -> float:
+    """Σα y f(x) / Σα, which is ‖w‖² / Σα, where the dual objective is Σα − ½‖w‖²."""
+    total = np.abs(fit.coefficients).sum() / fit.margin
+    return min(2 * (1 - fit.certificate.dual / total), 1.0) if total else 1.0
 
 
 def _merge_close(decisions: Floats, weights: Floats) -> Floats:

@@ -55,8 +55,7 @@ class Training(NamedTuple):
     #: How many of the given rows each row of the sample stands for.
     copies: Indices
     solutions: list[Solution]
-    #: Takes problems and a `tol`.
-    solver: Callable[[Sequence[DualProblem], float], list[Solution]]
+    solver: Solver
 
     @property
     def is_small(self) -> bool:
@@ -139,9 +138,9 @@ class KernelMachine(BaseEstimator, ABC):
         is_linear = isinstance(self.kernel_, kernels.Linear)
         router = Router(data, is_linear, self._engine, Workers(self.n_jobs))
 
-        def solver(problems: Sequence[DualProblem], tol: float = self.tol) -> list[Solution]:
+        def solver(problems: Sequence[DualProblem]) -> list[Solution]:
             with progress_bar(type(self).__name__, len(problems), bool(self.verbose)) as advance:
-                asked = replace(limits, tol=tol, advance=advance)
+                asked = replace(limits, advance=advance)
                 return router.solve(problems, asked, exactly=len(rows) <= SMALL)
 
         sample = Sample(rows, targets[merged.rows], merged.weights)

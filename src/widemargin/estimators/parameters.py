@@ -28,7 +28,8 @@ RULES = {
     "C": POSITIVE,
     "nu": number(lambda x: 0 < x <= 1, "a number above 0 and at most 1"),
     "epsilon": NOT_NEGATIVE,
-    "kernel": KERNELS | Rule(callable, "a callable"),
+    "kernel": KERNELS
+    | Rule(lambda v: callable(v) and not isinstance(v, type), "a callable, such as RBF()"),
     "degree": COUNT,
     "gamma": one_of("scale", "auto") | NOT_NEGATIVE,
     "coef0": FINITE,
