@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 from tests.oracle import pair_coefficients
-from widemargin import SVC, SVR, NuSVC, margins
+from widemargin import SVC, SVR, LinearSVC, NuSVC, margins
 
 X, CODES = load_iris(return_X_y=True)
 Y = np.array(["setosa", "versicolor", "virginica"])[CODES]
@@ -86,3 +86,16 @@ def test_what_has_no_margins_is_refused_by_name():
         margins(SVC().fit(X, Y), X, CODES)
     with pytest.raises(ValueError, match="inconsistent numbers"):
         margins(SVC().fit(X, Y), X, Y[1:])
+
+
+def test_a_linear_model_sets_each_class_against_the_rest():
+    model = LinearSVC().fit(X, Y)
+    found = margins(model, X, Y).between("versicolor", None)
+    distances = model.decision_function(X)[:, 1] / np.linalg.norm(model.coef_[1])
+    assert found.geometric == pytest.approx(np.where(CODES == 1, distances, -distances))
+
+
+def test_a_joint_linear_model_has_the_slack_of_its_own_objective():
+    model = LinearSVC(multi_class="crammer_singer", fit_intercept=False).fit(X, Y)
+    objective = (model.coef_**2).sum() / 2 + margins(model, X, Y).slack.sum()
+    assert objective == pytest.approx(model.certificate_.primal, rel=1e-3)

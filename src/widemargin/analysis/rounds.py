@@ -22,8 +22,8 @@ def rounds_of(model: Any, X: Data = None, y: Any = None, sample_weight: Any = No
         )
     if X is None:
         if not hasattr(estimator, "rounds_"):
-            raise ValueError("A model read from a file has no rounds; pass its training X and y.")
-        return estimator.rounds_
+            raise ValueError("This model keeps no rounds; pass its training X and y.")
+        return Rounds(*estimator.rounds_)  # A model file keeps it as a plain tuple.
     again = clone(estimator)
     again._traces_gap = True
     return again.fit(X, y, sample_weight).rounds_

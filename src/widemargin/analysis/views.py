@@ -78,6 +78,7 @@ def _differ(X: Data, Z: Data) -> bool:
     if sparse.issparse(X) or sparse.issparse(Z):
         X, Z = sparse.csr_array(X), sparse.csr_array(Z)
         return bool(abs(X - Z).sum() > 1e-9 * abs(Z).sum())
-    X, Z = np.asarray(X), np.asarray(Z)
+    Z = np.asarray(Z)
+    X = np.asarray(X).reshape(Z.shape)
     # A pipeline's `transform` may round differently from its `fit_transform`.
     return not (np.allclose if Z.dtype.kind == "f" else np.array_equal)(X.astype(Z.dtype), Z)
