@@ -133,6 +133,8 @@ def test_a_terminal_gets_a_progress_bar(command, monkeypatch):
         (f"{FIT} --output ./table.csv", "table.csv is also an input"),
         (f"{FIT} --output x --report x", "x is also another output"),
         (f"{FIT} --report absent/r.html", "there is no folder absent"),
+        (f"{FIT} --device cuda:99", "device='cuda:99'"),
+        ("predict m.wm table.csv --device gpu", "device must be"),
         ("predict m.wm short.csv", "short.csv: There is no column 'size'."),
         ("predict m.wm slip.csv", "slip.csv: Line 3, in 'size': 'big' is not a number"),
         ("predict m.wm table.csv --output m.wm", "m.wm is also an input"),

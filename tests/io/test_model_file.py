@@ -235,6 +235,16 @@ def test_a_parameter_that_is_newer_than_the_file_takes_its_default(saved):
     np.testing.assert_array_equal(load(saved).predict(X), expected)
 
 
+def test_a_model_from_a_gpu_loads_on_the_device_that_is_asked_for(path):
+    model = SVCCV(Cs=[1], gammas=[1]).fit(X, CODES)
+    expected = model.decision_function(X)
+    model.device = model.best_estimator_.device = "cuda:7"
+    save(model, path)
+    assert load(path).device == load(path).best_estimator_.device == "cpu"
+    np.testing.assert_array_equal(load(path).decision_function(X), expected)
+    assert load(path, device="auto").best_estimator_.device == "auto"
+
+
 def test_a_table_model_comes_back_as_an_estimator_of_data_frames(round_trip):
     table = FRAME.assign(kind=np.resize(["x", "y", None], len(X)))
     loaded = round_trip(TableModel(select=3).fit(table, LABELS), table)

@@ -10,6 +10,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
+from widemargin.estimators.parameters import RULES
 from widemargin.io.atomic import StrPath, replacing
 from widemargin.io.consistency import check_consistent
 from widemargin.io.records import Decoder, Encoder, UnknownKindError
@@ -77,6 +78,8 @@ def load(path: StrPath, *, device: str = "cpu", max_bytes: int = MAX_BYTES) -> A
     max_bytes : int, default=2 GiB
         A file that would unpack to more is refused before it is unpacked.
     """
+    if not RULES["device"].allows(device):
+        raise ValueError(f"device must be {RULES['device'].wording}; got {device!r}.")
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

@@ -8,7 +8,7 @@ import numpy as np
 
 from widemargin.arrays import Floats, Indices
 from widemargin.estimators.classifiers import SVC
-from widemargin.estimators.parameters import NONE, POSITIVE, number, one_of
+from widemargin.estimators.parameters import NONE, POSITIVE, RULES, number, one_of
 from widemargin.estimators.regressors import SVR
 from widemargin.estimators.search import SVCCV, SVRCV
 from widemargin.workflow.folds import Split, can_fit, make_folds, sample_rows
@@ -25,6 +25,7 @@ _RULES = {
     "kernel": one_of("linear", "rbf", "poly") | NONE,
     "C": POSITIVE | NONE,
     "gamma": POSITIVE | NONE,
+    "device": RULES["device"],
     "select": number(lambda n: n > 0, "a whole number above 0", Integral) | NONE,
     "seed": number(lambda n: 0 <= n < 2**32, "a whole number from 0 to 4294967295", Integral),
 }
@@ -99,8 +100,9 @@ def tune(X: Floats, target: Target, groups: Indices | None, choices: Choices) ->
 
 
 def _shared_parameters(target: Target, choices: Choices) -> dict[str, Any]:
-    # Without a constant, a polynomial has no terms of lower degree.
-    shared: dict[str, Any] = {"coef0": 1.0} if choices.kernel == "poly" else {}
+    shared: dict[str, Any] = {"device": choices.device}
+    if choices.kernel == "poly":
+        shared["coef0"] = 1.0  # Without a constant, it has no terms of lower degree.
     if target.classes is None:
         return shared | {"epsilon": TUBE * float(target.numbers.std())}
     return shared | {"class_weight": "balanced" if target.metric == "balanced_accuracy" else None}
