@@ -42,6 +42,7 @@ def test_labels_that_differ_stay_as_they_are(labels):
         ("PatientID", np.arange(N) // 3, "id"),
         ("who", [f"S{k}" for k in range(N)], "id"),
         ("remark", [f"word {k % 40}" for k in range(N)], "text"),
+        ("seen", pd.date_range("2024", periods=N), "date"),
         ("site", "north", "constant"),
         ("dose", with_cell(np.full(N, 0.1), 2, None), "constant"),
         ("blank", np.nan, "empty"),

@@ -38,6 +38,12 @@ def test_it_equals_scikit_learns_transformers():
     np.testing.assert_allclose(transform(fit(TABLE[:30]), TABLE), np.hstack(parts), atol=1e-12)
 
 
+@pytest.mark.parametrize("unit", [1e-170, 1e140])
+def test_a_columns_unit_changes_nothing(unit):
+    table = TABLE.assign(length=TABLE.length * unit)
+    np.testing.assert_allclose(transform(fit(table), table), transform(fit(TABLE), TABLE))
+
+
 def test_columns_are_matched_by_name_and_a_missing_one_is_named():
     record = fit(TABLE)
     other = TABLE.iloc[:, ::-1].rename(columns={"Body mass": "body_mass "}).assign(extra=1)

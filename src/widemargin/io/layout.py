@@ -13,7 +13,7 @@ from widemargin.workflow.text import count_of, quote, tidy
 
 #: A sample of the table that is enough to tell a row of units from a row of data.
 SAMPLE_ROWS, SAMPLE_COLUMNS = 20, 50
-_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_SUMMARY = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
 def crop(grid: Grid, has_header: bool, expected: Collection[str]) -> Grid:

@@ -29,6 +29,7 @@ WORDING = {
     Reason.CONSTANT: "as constant",
     Reason.ID: "as an id",
     Reason.TEXT: "as free text, which differs in most rows",
+    Reason.DATE: "as a date",
     Reason.LEAK: "as a leak, which repeats the target",
 }
 

@@ -68,7 +68,8 @@ class Preprocessing:
             fills[column] = np.median(known) if len(known) else 0.0
         # Measured from the median, a constant column has a spread of exactly 0.
         offsets = np.where(empty, 0.0, numbers - fills)
-        spreads = offsets.std(axis=0)
+        sizes = np.abs(offsets).max(axis=0)  # The squares of tiny numbers would underflow.
+        spreads = sizes * (offsets / np.where(sizes > 0, sizes, 1.0)).std(axis=0)
         encodings = tuple(
             Encoding.fit(name, values)
             for name, values in cells.categories.items()

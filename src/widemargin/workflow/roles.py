@@ -1,5 +1,6 @@
 """Which columns a model should not learn from: ids, constants, free text and leaks."""
 
+import re
 from enum import StrEnum
 
 import numpy as np
@@ -26,6 +27,7 @@ COPY_CORRELATION = 0.9999
 #: Subtypes give the label away too, once each has enough rows for that to be no accident.
 ROWS_PER_SUBTYPE = 5
 
+_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?\b|\d\d?([-/.])\d\d?\2\d{4}\b")
 _COUNTER_NAMES = {"no", "nr", "number", "index", "idx", "#", "unnamed:0"}
 
 
@@ -37,6 +39,7 @@ class Reason(StrEnum):
     CONSTANT = "constant"
     ID = "id"
     TEXT = "text"
+    DATE = "date"
     LEAK = "leak"
 
 
@@ -53,6 +56,8 @@ def find_reason(name: str, values: Values, target: Target, is_first: bool) -> Re
     if is_whole and distinct >= max(ID_SHARE * n, FEWEST_ROWS) and is_named_like_id(name):
         return Reason.ID
     if is_text and distinct > max(n / 2, FEWEST_ROWS - 1):
+        if _DATE.match(str(values[filled][0])):
+            return Reason.DATE
         return Reason.ID if distinct >= NEARLY_ALL * len(filled) else Reason.TEXT
     if is_whole and distinct >= NEARLY_ALL * n and _counts_rows(name, numbers, is_first):
         return Reason.ID
