@@ -14,11 +14,15 @@ if TYPE_CHECKING:
     from widemargin.estimators.regressors import NuSVR as NuSVR
     from widemargin.estimators.search import SVCCV as SVCCV
     from widemargin.estimators.search import SVRCV as SVRCV
+    from widemargin.estimators.unbounded import NotSeparableError as NotSeparableError
+    from widemargin.io.libsvm.data import read_libsvm as read_libsvm
+    from widemargin.io.libsvm.data import write_libsvm as write_libsvm
+    from widemargin.io.libsvm.models import load_libsvm as load_libsvm
+    from widemargin.io.libsvm.models import save_libsvm as save_libsvm
     from widemargin.io.model_file import load as load
     from widemargin.io.model_file import save as save
     from widemargin.io.onnx import to_onnx as to_onnx
     from widemargin.io.tables import read_table as read_table
-    from widemargin.estimators.unbounded import NotSeparableError as NotSeparableError
     from widemargin.problem import Certificate as Certificate
     from widemargin.report.page import write_report as write_report
     from widemargin.workflow.model import TableModel as TableModel
@@ -38,6 +42,10 @@ _HOMES = {
     "NotSeparableError": "estimators.unbounded",
     "Certificate": "problem",
     "margins": "analysis.margins",
+    "read_libsvm": "io.libsvm.data",
+    "write_libsvm": "io.libsvm.data",
+    "load_libsvm": "io.libsvm.models",
+    "save_libsvm": "io.libsvm.models",
     "load": "io.model_file",
     "save": "io.model_file",
     "to_onnx": "io.onnx",

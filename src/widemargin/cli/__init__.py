@@ -10,9 +10,13 @@ import typer
 
 from widemargin.cli.export import export
 from widemargin.cli.fit import fit
+from widemargin.cli.flags import AS_TYPED
 from widemargin.cli.inspect import inspect
 from widemargin.cli.minimize import minimize
 from widemargin.cli.predict import predict
+from widemargin.cli.svm_predict import svm_predict
+from widemargin.cli.svm_scale import svm_scale
+from widemargin.cli.svm_train import svm_train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(fit)
@@ -21,6 +25,8 @@ app.command()(inspect)
 app.command()(export)
 # An expression may start with a minus sign, like an option.
 app.command(context_settings={"ignore_unknown_options": True})(minimize)
+for program in svm_train, svm_predict, svm_scale:
+    app.command(**AS_TYPED)(program)
 
 
 @app.callback()

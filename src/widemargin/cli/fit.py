@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def fit(
     file: reading.TableFile,
-    target: Annotated[str, typer.Option(help="The column to predict.")],
+    target: Annotated[
+        str | None, typer.Option(help="The column to predict. A LIBSVM file needs none.")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the model, as in model.wm.")
     ] = None,
@@ -67,9 +69,11 @@ def fit(
         sheet=sheet,
         encoding=encoding,
         decimal=decimal,
-        expected=[target],
+        expected=[target] if target else [],
         as_text=[*(ignore or ()), *([group] if group else ())],
     )
+    if (target := target or table.attrs.get("target")) is None:
+        raise ValueError(f"Name the column of {file} to predict, with --target.")
     with naming(file):
         study = fit_table(
             table,

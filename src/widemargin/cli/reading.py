@@ -17,7 +17,7 @@ def _option(*names: str, text: str) -> Any:
 
 
 ModelFile = Annotated[Path, typer.Argument(help="A model file, from fit --output.")]
-TableFile = Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file.")]
+TableFile = Annotated[Path, typer.Argument(help="A CSV, TSV, xlsx or LIBSVM data file.")]
 NoHeader = Annotated[
     bool, _option("--no-header", text="The first row is data. Give columns by number, from 1.")
 ]

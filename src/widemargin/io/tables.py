@@ -12,6 +12,7 @@ from widemargin.arrays import Floats
 from widemargin.io.atomic import StrPath
 from widemargin.io.grids import Grid, read_grid
 from widemargin.io.layout import crop, has_units_row
+from widemargin.io.libsvm.table import is_libsvm, to_table
 from widemargin.workflow.cells import describe_doubt
 from widemargin.workflow.names import match_names, naming, unnamed
 from widemargin.workflow.numbers import MARKS, Texts, readings
@@ -33,6 +34,8 @@ def read_table(
     as_text: Collection[str] = (),
 ) -> pd.DataFrame:
     """Read a table, whatever its separator, decimal mark, titles and empty rows.
+
+    A LIBSVM data file gives the column "label", and one for each index.
 
     Parameters
     ----------
@@ -56,10 +59,13 @@ def read_table(
     DataFrame
         Its index is each row's place in the file, and `attrs["notes"]` says what was skipped.
     """
+    content = Path(path).read_bytes()
+    if is_libsvm(content):
+        return to_table(path, content, expected)
     with naming(path):
         if decimal not in (None, *MARKS):
             raise ValueError(f"The decimal mark must be '.' or ','; got {quote(decimal)}.")
-        grid = read_grid(Path(path).read_bytes(), encoding, sheet)
+        grid = read_grid(content, encoding, sheet)
         grid = crop(grid, header, () if transpose else expected)
         names, cells, index = _orient(grid, header, transpose)
         texts = dict(zip(names, cells.T, strict=True))

@@ -1,0 +1,1 @@
+"""LIBSVM's data, model and range files."""
