@@ -1,5 +1,6 @@
 """`widemargin export`: a model file in, the same model in another program's format out."""
 
+import shlex
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ from widemargin.cli import reading
 
 class Format(StrEnum):
     ONNX = "onnx"
+    LIBSVM = "libsvm"
 
 
 class Numbers(StrEnum):
@@ -35,11 +37,41 @@ def export(
     from widemargin.io.model_file import load
     from widemargin.workflow.names import naming
 
+    if dtype and format != Format.ONNX:
+        raise ValueError("--dtype is for --format onnx: LIBSVM's files are text.")
     output = output or model_file.with_suffix(f".{format}")
     check_outputs([output], inputs=[model_file])
     model = load(model_file)
     with naming(model_file):
-        _export_onnx(model, output, dtype)
+        if format == Format.ONNX:
+            _export_onnx(model, output, dtype)
+        else:
+            _export_libsvm(model, output, model_file)
+
+
+def _export_libsvm(model: Any, output: Path, model_file: Path) -> None:
+    from widemargin.io.atomic import check_outputs
+    from widemargin.io.libsvm.models import save_libsvm
+    from widemargin.io.libsvm.table_model import save_with_ranges
+    from widemargin.workflow.model import TableModel
+    from widemargin.workflow.text import quote_some
+
+    if not isinstance(model, TableModel):
+        save_libsvm(model, output)
+        reading.say(f"Wrote {output}.")
+        return
+    ranges = output.with_name(f"{output.name}.range")
+    check_outputs([output, ranges], inputs=[model_file])
+    save_with_ranges(model, output, ranges)
+    columns = model.feature_names_in_
+    probabilities = " -b 1" if hasattr(model, "predict_proba") else ""
+    reading.say(
+        f"Wrote {output} and {ranges}.\n"
+        f"Number the columns from 1, in this order: {quote_some(columns, len(columns))}\n"
+        "Rows must be complete: LIBSVM reads a missing value as 0, and does not fill it. Then:\n"
+        f"  svm-scale -r {shlex.quote(str(ranges))} DATA > SCALED\n"
+        f"  svm-predict{probabilities} SCALED {shlex.quote(str(output))} PREDICTIONS"
+    )
 
 
 def _export_onnx(model: Any, output: Path, dtype: Numbers | None) -> None:

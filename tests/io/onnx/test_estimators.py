@@ -14,7 +14,17 @@ from sklearn.preprocessing import StandardScaler
 
 from tests.runtime import assert_agrees, input_type, run
 from tests.samples import NAMES, build, outputs, sample
-from widemargin import SVC, SVCCV, SVR, SVRCV, LinearSVC, LinearSVR, to_onnx
+from widemargin import (
+    SVC,
+    SVCCV,
+    SVR,
+    SVRCV,
+    LinearSVC,
+    LinearSVR,
+    load_libsvm,
+    save_libsvm,
+    to_onnx,
+)
 from widemargin.io.onnx import decisions, graph
 from widemargin.kernels import RBF, Laplacian, Linear, Polynomial, Sigmoid, Spectrum
 
@@ -252,3 +262,13 @@ def test_other_refusals_name_their_cause(monkeypatch):
 def test_a_hard_margin():
     model = fitted("SVC", C=np.inf, gamma=1.0)
     assert_agrees(to_onnx(model), model, NEW)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "precomputed"])
+@pytest.mark.parametrize("name", ["SVC", "SVR", "OneClassSVM"])
+def test_a_model_that_came_from_a_libsvm_file(tmp_path, name, kernel):
+    X, y = sample(name, 120, n_classes=4)
+    X, new = (RBF(0.2)(X), RBF(0.2)(NEW, X)) if kernel == "precomputed" else (X, NEW)
+    save_libsvm(build(name, kernel=kernel).fit(X, y), tmp_path / "model")
+    model = load_libsvm(tmp_path / "model")
+    assert_agrees(to_onnx(model), model, new.astype(np.float32))

@@ -77,13 +77,16 @@ class Ranges:
         return cls(indices.astype(np.int64), features, target)
 
     def write(self, path: StrPath) -> None:
+        with replacing(path) as file:
+            file.write(self.encode())
+
+    def encode(self) -> bytes:
         sections = [] if self.target is None else [("y", self.target, [])]
         lines = []
         for name, scaling, indices in [*sections, ("x", self.features, [self.indices])]:
             table = np.column_stack([*indices, scaling.least, scaling.most])
             lines += [name, *map(format_numbers, [np.array(scaling[:2]), *table])]
-        with replacing(path) as file:
-            file.write("".join(f"{line.strip()}\n" for line in lines).encode())
+        return "".join(f"{line.strip()}\n" for line in lines).encode()
 
     def scale(self, X: sparse.csr_array) -> Iterator[tuple[slice, sparse.csr_array]]:
         """Yield successive rows, since scaling can fill in every zero."""

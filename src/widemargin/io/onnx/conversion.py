@@ -31,7 +31,8 @@ def convert(model: Any, dtype: Any) -> ModelProto:
         raise ValueError(f"dtype must be float32, float64 or None; got {dtype!r}.")
     if record is None:
         graph = Graph(["X"])
-        X = graph.input("X", dtype, estimator.n_features_in_).astype(float)
+        # LIBSVM's file of a precomputed kernel does not say how many rows were trained on.
+        X = graph.input("X", dtype, getattr(estimator, "n_features_in_", None)).astype(float)
     else:
         graph = Graph(record.columns)
         X = read_features(graph, record, dtype)

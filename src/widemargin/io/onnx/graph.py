@@ -92,7 +92,7 @@ class Graph:
         self._outputs: list[ValueInfoProto] = []
         self._n_bytes = 0
 
-    def input(self, name: str, dtype: DTypeLike, width: int) -> Tensor:
+    def input(self, name: str, dtype: DTypeLike, width: int | None) -> Tensor:
         self._inputs.append(_describe(name, dtype, [ROWS, width]))
         return Tensor(self, name)
 
