@@ -7,6 +7,7 @@ from widemargin.arrays import Data, count_rows
 from widemargin.engines.cpu import CpuEngine
 from widemargin.engines.interface import Engine, Resources
 from widemargin.engines.mapped import MappedEngine
+from widemargin.engines.remote import RemoteRows
 from widemargin.kernels import Domain, Kernel, Linear, Precomputed
 
 #: device="auto" takes a card from this many multiply-adds for the whole kernel matrix. Below it,
@@ -22,6 +23,10 @@ def make_engine(
     kernel: Kernel, X: Data, resources: Resources, n_queries: int | None = None
 ) -> Engine:
     """Return an engine for a fit on X or, given `n_queries`, for deciding so many rows by it."""
+    if isinstance(X, RemoteRows):
+        from widemargin.engines.dask.engine import DaskEngine
+
+        return DaskEngine(kernel, X, resources)
     if vectorise := kernel.vectoriser(X):
         return MappedEngine(make_engine(Linear(), vectorise(X), resources, n_queries), vectorise)
     if not _takes_card(kernel, X, resources.device, n_queries):

@@ -17,6 +17,7 @@ from widemargin.estimators.coupling import class_probabilities
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.inputs import read_labels, weigh_classes
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver, Training
+from widemargin.estimators.lazy import Scored, lazy_on_dask
 from widemargin.estimators.pairs import count_votes, list_pairs, one_against_rest
 from widemargin.estimators.parameters import UNBOUNDED_RULES, keep_parameters
 from widemargin.problem import Certificate, DualProblem, Solution
@@ -28,7 +29,7 @@ def _wants_probabilities(model: "KernelClassifier") -> bool:
     return model.probability != "deprecated" and bool(model.probability)
 
 
-class KernelClassifier(ClassifierMixin, KernelMachine):
+class KernelClassifier(Scored, ClassifierMixin, KernelMachine):
     probability: bool | str
     random_state: Any
     class_weight: dict[Any, float] | str | None
@@ -39,6 +40,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
     def _formulate(self, rows: Indices, signs: Floats, weights: Floats) -> DualProblem:
         """The problem of one pair of classes."""
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Floats:
         """Return decision values, accurate to float64.
 
@@ -54,6 +56,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
             parts.append(decisions)
         return np.ascontiguousarray(np.concatenate(parts))
 
+    @lazy_on_dask
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class that wins most pairs. A tie goes to the first, unless `break_ties`.
 
@@ -74,11 +77,13 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         return self.classes_[np.concatenate(codes)]
 
     @available_if(_wants_probabilities)
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability, in the order of `classes_`. Needs `probability=True`."""
         return np.concatenate(list(self._probabilities(X)))
 
     @available_if(_wants_probabilities)
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`, which is always finite."""
         return np.log(self.predict_proba(X))

@@ -16,12 +16,14 @@ from widemargin import kernels
 from widemargin.arrays import Data, Floats, Indices, as_dense, count_rows, split_range, take_rows
 from widemargin.engines.choice import make_engine
 from widemargin.engines.interface import Accuracy, Engine, Resources
+from widemargin.engines.remote import RemoteRows, at_hand
 from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
 from widemargin.estimators.hyperplanes import add_up_weights, stack_weights
 from widemargin.estimators.inputs import MATRIX, as_sparse, canonical, read_weights
 from widemargin.estimators.merging import MergedRows
 from widemargin.estimators.pairs import lay_out, pairs_by_class
 from widemargin.estimators.parameters import RULES, check_parameters
+from widemargin.estimators.remote_input import RemoteSurvey, on_the_cluster
 from widemargin.estimators.survey import Survey
 from widemargin.estimators.tensors import on_host
 from widemargin.estimators.unbounded import naming_overlaps, refuse_equal_rows
@@ -109,13 +111,15 @@ class KernelMachine(BaseEstimator, ABC):
         ----------
         X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
             For `kernel="precomputed"`, the Gram matrix; for a callable, whatever it takes.
+            A Dask array or DataFrame stays on the workers of the current `Client`.
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), optional
             A row of weight 2 counts as two rows, and one of weight 0 as none.
         """
         with undone_on_error(self):
             check_parameters(self, self._rules)
-            self._fit(*map(on_host, (X, y, sample_weight)))
+            with on_the_cluster(self, X, y, sample_weight) as inputs:
+                self._fit(*map(on_host, inputs))
         warn_if_short(self, self.certificate_)
         return self
 
@@ -126,7 +130,8 @@ class KernelMachine(BaseEstimator, ABC):
         row_weights = read_weights(sample_weight, n)
         targets, weights = self._read_targets(y, row_weights)
         weighted = np.flatnonzero(weights)
-        survey = Survey(X, Workers(self.n_jobs)) if self._has_vectors else None
+        surveyor = RemoteSurvey if isinstance(X, RemoteRows) else Survey
+        survey = surveyor(X, Workers(self.n_jobs)) if self._has_vectors else None
         self.kernel_ = self._choose_kernel(X, survey, row_weights)
         first_equal = survey.first_equal(weighted, targets) if survey else np.arange(len(weighted))
         merged = MergedRows(weighted, first_equal, weights)
@@ -135,7 +140,7 @@ class KernelMachine(BaseEstimator, ABC):
         if self._has_vectors and len(rows) <= min(max(SMALL, n // 2), n - 1):
             rows, data = np.arange(len(rows)), X[rows]
 
-        is_linear = isinstance(self.kernel_, kernels.Linear)
+        is_linear = isinstance(self.kernel_, kernels.Linear) and not isinstance(X, RemoteRows)
         router = Router(data, is_linear, self._engine, Workers(self.n_jobs))
 
         def solver(problems: Sequence[DualProblem]) -> list[Solution]:
@@ -173,10 +178,10 @@ class KernelMachine(BaseEstimator, ABC):
 
         self.support_ = support.astype(np.int32)
         self.n_support_ = np.bincount(runs[support], minlength=n_runs).astype(np.int32)
-        self._vectors = self._vectors_at(X, support)
+        self._vectors = at_hand(self._vectors_at(X, support))
         self.support_vectors_ = self._vectors if self._has_vectors else np.empty((0, 0))
         self.dual_coef_ = coefficients
-        if sparse.issparse(X) and self._has_vectors:
+        if sparse.issparse(self._vectors) and self._has_vectors:
             self.support_vectors_, self.dual_coef_ = (
                 as_sparse(self._vectors),
                 as_sparse(coefficients),
@@ -211,6 +216,8 @@ class KernelMachine(BaseEstimator, ABC):
         if y is None:
             validate_data(self, X, y, skip_check_array=True)  # Refuses it, if a target is needed.
         check_consistent_length(X, y)
+        if isinstance(X, RemoteRows):  # Small data is less than one block.
+            return at_hand(X) if count_rows(X) <= SMALL else X
         if self._domain == kernels.Domain.STRINGS:
             return read_strings(X)
         if self._domain == kernels.Domain.ANYTHING:

@@ -17,6 +17,7 @@ from widemargin.estimators.inputs import (
     read_targets,
     weigh_classes,
 )
+from widemargin.estimators.lazy import Scored, lazy_on_dask
 from widemargin.estimators.linear_machine import LINEAR_RULES, LinearMachine, Plan
 from widemargin.estimators.parameters import Rule, keep_parameters, one_of
 from widemargin.solvers.linear.budget import Budget
@@ -28,7 +29,7 @@ from widemargin.solvers.linear.sparsity import Sparsity
 
 
 @with_shared_docs
-class LinearSVC(ClassifierMixin, LinearMachine):
+class LinearSVC(Scored, ClassifierMixin, LinearMachine):
     """Linear support vector classification, in place of `sklearn.svm.LinearSVC`.
 
     Parameters
@@ -82,11 +83,13 @@ class LinearSVC(ClassifierMixin, LinearMachine):
     ) -> None:
         keep_parameters(self, locals())
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Floats:
         """Return a value for each row, positive for `classes_[1]`, or a column for each class."""
         decisions = self._decisions(X)
         return decisions[:, 0] if decisions.shape[1] == 1 else decisions
 
+    @lazy_on_dask
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class with the highest decision value."""
         decisions = self.decision_function(X)
@@ -154,7 +157,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):
 
 
 @with_shared_docs
-class LinearSVR(RegressorMixin, LinearMachine):
+class LinearSVR(Scored, RegressorMixin, LinearMachine):
     """Linear support vector regression, in place of `sklearn.svm.LinearSVR`.
 
     Parameters
@@ -196,6 +199,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
     ) -> None:
         keep_parameters(self, locals())
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Floats:
         """Return the predicted target of each row."""
         return self._decisions(X)

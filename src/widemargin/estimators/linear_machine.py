@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from widemargin.arrays import Data, Floats
 from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
 from widemargin.estimators.inputs import MATRIX, canonical, read_weights
+from widemargin.estimators.lazy import in_memory
 from widemargin.estimators.parameters import (
     FLAG,
     NONE,
@@ -103,7 +104,7 @@ class LinearMachine(BaseEstimator, ABC):
                     f"penalty={getattr(self, 'penalty', 'l2')!r}, loss={self.loss!r}, "
                     f"dual={self.dual!r}, solver={self.solver!r}."
                 )
-            self._fit(X, y, sample_weight)
+            self._fit(*in_memory(X, y, sample_weight))
         warn_if_short(self, self.certificate_)
         return self
 

@@ -10,6 +10,7 @@ from widemargin.arrays import Floats
 from widemargin.engines.interface import Accuracy
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
+from widemargin.estimators.lazy import lazy_on_dask
 from widemargin.estimators.parameters import keep_parameters
 from widemargin.problem import Solution
 from widemargin.solvers import formulations
@@ -64,14 +65,17 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         """What `decision_function` takes from `score_samples`."""
         return -self.intercept_
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Floats:
         """Return each row's decision value: negative outside the region."""
         return self._decision_values(X, Accuracy())
 
+    @lazy_on_dask
     def score_samples(self, X: Any) -> Floats:
         """Return each row's weighted similarity to the support vectors."""
         return self.decision_function(X) + self.offset_
 
+    @lazy_on_dask
     def predict(self, X: Any) -> NDArray[np.intp]:
         """Return 1 for a row inside the region or on its boundary, and -1 for one outside."""
         return np.where(self._decision_values(X, Accuracy(signs_only=True)) >= 0, 1, -1)

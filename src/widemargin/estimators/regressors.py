@@ -13,13 +13,14 @@ from widemargin.engines.interface import Accuracy
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.inputs import locate_targets, read_targets
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
+from widemargin.estimators.lazy import Scored, lazy_on_dask
 from widemargin.estimators.parameters import UNBOUNDED_RULES, keep_parameters
 from widemargin.estimators.unbounded import solve_hard_tube
 from widemargin.problem import DualProblem, Solution
 from widemargin.solvers import formulations
 
 
-class KernelRegressor(RegressorMixin, KernelMachine):
+class KernelRegressor(Scored, RegressorMixin, KernelMachine):
     C: float
 
     @abstractmethod
@@ -28,6 +29,7 @@ class KernelRegressor(RegressorMixin, KernelMachine):
     ) -> DualProblem:
         """The problem, for centred targets whose standard deviation is `spread`."""
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Floats:
         """Return the predicted target of each row.
 

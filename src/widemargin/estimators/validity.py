@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin.arrays import Data, Floats, Indices, count_rows, take_rows
+from widemargin.engines.remote import at_hand
 from widemargin.kernels import Domain, Kernel, Precomputed
 from widemargin.kernels.mercer import ROUNDING_32, ROUNDING_64, is_valid
 from widemargin.problem import SMALL, Certificate
@@ -49,7 +50,7 @@ def _passes(kernel: Kernel, X: Data, sample: Indices) -> bool:
     tol = ROUNDING_32 if kernel.domain == Domain.ANYTHING else ROUNDING_64
     if isinstance(kernel, Precomputed):
         return is_valid(X[np.ix_(sample, sample)], tol) and _is_symmetric(X, tol)
-    chosen = take_rows(X, sample)
+    chosen = at_hand(take_rows(X, sample))
     return is_valid(kernel(chosen, chosen), tol)
 
 

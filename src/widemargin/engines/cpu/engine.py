@@ -36,7 +36,7 @@ class CpuEngine:
     def __init__(self, kernel: Kernel, X: Data, resources: Resources) -> None:
         self._kernel, self._X, self._resources = kernel, X, resources
         # A user's function is not known to be safe in several threads at once.
-        self._workers = Workers(1 if isinstance(kernel, Function) else resources.n_jobs)
+        self.workers = Workers(1 if isinstance(kernel, Function) else resources.n_jobs)
 
     def run(
         self, problems: Sequence[DualProblem], solve: Callable[[Batch, State], list[Outcome]]
@@ -45,17 +45,17 @@ class CpuEngine:
             exact = self._training_tiles()
             check_range(exact.magnitudes)
             cache = self._resources.cache_size * 2**20
-            fast, kept = remembering(exact.fast(self._workers), problems, room=cache / 2)
-            batches = _gather(problems, together=fast.is_compiled)
+            fast, kept = remembering(exact.fast(self.workers), problems, room=cache / 2)
+            batches = gather_batches(problems, together=fast.is_compiled)
             shares = min(len(batches), CACHE_SHARES)
             budget = (cache - kept) / shares
 
             def solve_batch(numbers: list[int]) -> list[Outcome]:
                 batch = Batch.of([problems[number] for number in numbers])
                 shrinks = self._resources.shrinking
-                return solve(batch, CpuState(batch, fast, exact, self._workers, budget, shrinks))
+                return solve(batch, CpuState(batch, fast, exact, self.workers, budget, shrinks))
 
-            solved = self._workers.distribute(solve_batch, batches, at_once=shares)
+            solved = self.workers.distribute(solve_batch, batches, at_once=shares)
         found = dict(zip(itertools.chain(*batches), itertools.chain(*solved), strict=True))
         return [found[number] for number in range(len(problems))]
 
@@ -64,30 +64,30 @@ class CpuEngine:
             width = X.shape[1] if getattr(X, "ndim", 1) > 1 else 1
             if count_rows(X) * count_rows(self._X) * width < TINY_PREDICTION:
                 return self._expand(self._tiles(is_small=True), X, expansion)[0]
-            if accuracy == Accuracy() or self._fast is self._exact:
-                return self._expand(self._exact, X, expansion)[0]
-            scale = rounding_scale(expansion, self._fast.magnitudes, self._fast.roundoff)
+            if accuracy == Accuracy() or self.fast_tiles is self.exact_tiles:
+                return self._expand(self.exact_tiles, X, expansion)[0]
+            scale = rounding_scale(expansion, self.fast_tiles.magnitudes, self.fast_tiles.roundoff)
             if not accuracy.signs_only and scale.max() > accuracy.slack:
-                return self._expand(self._exact, X, expansion)[0]
-            decisions, queries = self._expand(self._fast, X, expansion)
+                return self._expand(self.exact_tiles, X, expansion)[0]
+            decisions, queries = self._expand(self.fast_tiles, X, expansion)
             again = np.flatnonzero(needs_float64(decisions, scale, queries.magnitudes, accuracy))
             if len(again):
-                decisions[again] = self._expand(self._exact, take_rows(X, again), expansion)[0]
+                decisions[again] = self._expand(self.exact_tiles, take_rows(X, again), expansion)[0]
             return decisions
 
     @cached_property
-    def _exact(self) -> Tiles:
+    def exact_tiles(self) -> Tiles:
         return self._tiles(is_small=False)
 
     @cached_property
-    def _fast(self) -> Tiles:
-        return self._exact.fast(self._workers)
+    def fast_tiles(self) -> Tiles:
+        return self.exact_tiles.fast(self.workers)
 
     def _training_tiles(self) -> Tiles:
         if isinstance(self._kernel, Precomputed):
             return GramTiles(read_only(self._X).T)
         if count_rows(self._X) > SMALL:
-            return self._exact
+            return self.exact_tiles
         tiles = self._tiles(is_small=True)
         gram = read_only(np.ascontiguousarray(tiles.gram(np.arange(count_rows(self._X)))))
         return GramTiles(gram, None if isinstance(tiles, CalledTiles) else tiles.magnitudes)
@@ -104,17 +104,17 @@ class CpuEngine:
         is_thin = embedding.nonzeros <= max(FEW_NONZEROS, FEW_NONZEROS_SHARE * columns)
         if is_small:
             is_thin &= sparse.issparse(X) and columns > NARROW
-        tiles = (CompressedTiles if is_thin else DenseTiles)(embedding, X, self._workers)
+        tiles = (CompressedTiles if is_thin else DenseTiles)(embedding, X, self.workers)
         return CalledTiles(self._kernel, X) if embedding.loses_distances(tiles.squares) else tiles
 
     def _expand(self, vectors: Tiles, X: Data, expansion: Expansion) -> tuple[Floats, Tiles]:
-        queries = vectors.like(X, self._workers)
+        queries = vectors.like(X, self.workers)
         sums = np.repeat(expansion.intercepts[:, None], count_rows(X), axis=1)
-        vectors.add_expansion(queries, expansion, sums, self._workers)
+        vectors.add_expansion(queries, expansion, sums, self.workers)
         return sums.T, queries
 
 
-def _gather(problems: Sequence[DualProblem], together: bool) -> list[list[int]]:
+def gather_batches(problems: Sequence[DualProblem], together: bool) -> list[list[int]]:
     """Number the problems of each batch, the largest first so that the threads end together."""
     sizes = [len(problem.rows) for problem in problems]
     fewest, most = BATCH_VARIABLES

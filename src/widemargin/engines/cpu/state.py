@@ -70,6 +70,15 @@ class CpuState:
     def magnitudes(self) -> Floats:
         return self._tiles.magnitudes[self._batch.rows.items]
 
+    @property
+    def beta(self) -> Floats:
+        """β for every variable. Unlike `fetch`, this leaves what is set aside as it is."""
+        beta = self._active.beta
+        for wide, active in reversed(self._wider):
+            narrow, beta = beta, wide.beta.copy()
+            beta[active] = narrow
+        return beta
+
     def select(self, targets: Floats) -> Measures:
         self._targets = targets
         while True:

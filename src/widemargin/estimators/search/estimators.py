@@ -17,6 +17,7 @@ from widemargin.arrays import Floats
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.fitting import undone_on_error
+from widemargin.estimators.lazy import in_memory
 from widemargin.estimators.parameters import (
     NONE,
     NOT_NEGATIVE,
@@ -78,6 +79,7 @@ class Search:
         with undone_on_error(self):
             check_parameters(self, SEARCH_RULES)
             X, y, sample_weight, groups = map(on_host, (X, y, sample_weight, groups))
+            X, y, sample_weight, groups = in_memory(X, y, sample_weight, groups)
             sweep = self._search(X, y, sample_weight, groups)
             best = self.best_estimator_ = self._model(**self.best_params_).fit(X, y, sample_weight)
             for name in ADOPTED:

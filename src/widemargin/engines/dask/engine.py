@@ -1,0 +1,88 @@
+"""Problems over rows that stay on a cluster: size their blocks, and load them batch by batch."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from widemargin.arrays import Floats
+from widemargin.engines.dask.jobs import Jobs
+from widemargin.engines.dask.state import DaskState
+from widemargin.engines.interface import Accuracy, Outcome, Resources, State
+from widemargin.engines.remote import RemoteRows, at_hand
+from widemargin.kernels import Kernel
+from widemargin.problem import Batch, DualProblem, Expansion
+
+#: A block is this share of its problem, within these sizes. Larger ones mean fewer rounds, but the
+#: workers wait while the client solves them. Past the ceiling, a round's bytes do not grow with n.
+BLOCK_SHARE, BLOCK_SIZES = 1 / 8, (1024, 4096)
+#: Problems share their rounds until their blocks' rows fill this many bytes, or they have this
+#: many variables, of which the client holds a few numbers each.
+BATCH_BYTES, BATCH_VARIABLES = 32 << 20, 1 << 20
+#: Problems go to the workers whole if there are this many for each worker, so that all keep busy,
+#: and the rows of each fit in this share of `cache_size`. Each worker gets about this many jobs.
+PROBLEMS_A_WORKER, JOB_SHARE_OF_CACHE, JOBS_A_WORKER = 2, 0.25, 8
+
+
+class DaskEngine:
+    def __init__(self, kernel: Kernel, X: RemoteRows, resources: Resources) -> None:
+        self._kernel, self._X, self._resources = kernel, X, resources
+
+    def run(
+        self, problems: Sequence[DualProblem], solve: Callable[[Batch, State], list[Outcome]]
+    ) -> list[Outcome]:
+        cluster, outcomes = self._X.cluster, []
+        if jobs := self._cut_into_jobs(problems):
+            return Jobs(self._kernel, self._X, self._resources).run(jobs, solve)
+        shares = [_share_of_batch(len(one.rows), cluster.row_bytes) for one in problems]
+        for some in _runs(problems, shares):
+            batch = Batch.of(some)
+            named = batch.rows._replace(items=self._X.names[batch.rows.items])
+            size = _block_size(batch.sizes.max(), cluster.row_bytes)
+            state = DaskState(
+                replace(batch, rows=named), cluster, self._kernel, self._resources, size
+            )
+            outcomes += solve(batch, state)
+        return outcomes
+
+    def decide(self, X: RemoteRows, expansion: Expansion, accuracy: Accuracy) -> Floats:
+        """The support vectors travel, and the rows of X stay where they are."""
+        model = self._kernel, at_hand(self._X), expansion, accuracy
+        cluster = X.cluster
+        return cluster.persevere(
+            lambda: cluster.gather(X.names, lambda shard, rows: shard.decide(rows, *model))
+        )
+
+    def _cut_into_jobs(self, problems: Sequence[DualProblem]) -> list[list[DualProblem]] | None:
+        cluster = self._X.cluster
+        sizes = np.array([len(problem.rows) for problem in problems])
+        most = JOB_SHARE_OF_CACHE * self._resources.cache_size * 2**20 / cluster.row_bytes
+        if len(sizes) < PROBLEMS_A_WORKER * cluster.n_shards or sizes.max() > most:
+            return None
+        return list(
+            _runs(problems, sizes / min(most, sizes.sum() / JOBS_A_WORKER / cluster.n_shards))
+        )
+
+
+def _block_size(n_variables: int, row_bytes: float) -> int:
+    smallest, largest = BLOCK_SIZES
+    return int(max(min(BLOCK_SHARE * n_variables, largest, BATCH_BYTES / row_bytes), smallest))
+
+
+def _share_of_batch(n_variables: int, row_bytes: float) -> float:
+    block_bytes = min(_block_size(n_variables, row_bytes), n_variables) * row_bytes
+    return max(block_bytes / BATCH_BYTES, n_variables / BATCH_VARIABLES)
+
+
+def _runs(problems: Sequence[DualProblem], shares: Iterable[float]) -> Iterator[list[DualProblem]]:
+    """Consecutive problems whose shares add up to at most 1, or one whose share is more."""
+    run: list[DualProblem] = []
+    filled = 0.0
+    for problem, share in zip(problems, shares, strict=True):
+        if run and filled + share > 1:
+            yield run
+            run, filled = [], 0.0
+        run.append(problem)
+        filled += share
+    if run:
+        yield run
