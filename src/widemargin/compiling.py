@@ -24,11 +24,23 @@ def compiled(function: Function) -> Function:
 
     The function may call compiled code in its own folder only: see `_digest`.
     """
+    return _cached(function, OPTIONS)
+
+
+def compiled_lean(function: Function) -> Function:
+    """Like `compiled`, for a function that allocates nothing and returns no array.
+
+    Without reference counts it compiles in half the time, and its loops hold no atomic updates.
+    """
+    return _cached(function, OPTIONS | {"_nrt": False})
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
     try:
-        return numba.njit(cache=True, **OPTIONS)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Numba found no folder that it may write to.
-        return numba.njit(**OPTIONS)(function)
+        return numba.njit(**options)(function)
 
 
 def inner(function: Function) -> Function:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from widemargin.arrays import Floats, Mask
+from widemargin.arrays import Floats, Indices, Mask
 from widemargin.engines.embedding import NOISE
 from widemargin.engines.interface import Engine, State
 from widemargin.problem import Batch, Certificate, DualProblem, Form, Solution
@@ -23,6 +23,8 @@ GAP_SHARE = 0.98
 PROOFS_BEFORE_FLOAT64, MOST_PROOFS = 4, 12
 #: Rounding errors are usually this many times smaller than their bound.
 USUAL_NOISE = 16
+#: An error below this share of `tol` does not show in a certificate.
+NEGLIGIBLE = 1 / 30
 
 
 def solve(
@@ -48,6 +50,8 @@ class BatchSolver:
         self.largest = np.maximum.reduceat(self.magnitudes, batch.rows.offsets[:-1])
         #: The pair updates that each problem had when it was last proved.
         self.proved_at = np.full(len(batch.sizes), -1)
+        #: The gradients that the last proof recomputed and found as expected, and β at that time.
+        self.recent, self.proved_beta = np.arange(0), batch.start
 
     def converge(self, aim: float) -> tuple[Floats, Audit]:
         """Descend to a violation of `aim`, and further while the result does not pass."""
@@ -85,8 +89,7 @@ class BatchSolver:
     def _weigh(self, beta: Floats) -> None:
         """Size up the rounding errors that go with these multipliers."""
         batch, weighted = self.batch, self.magnitudes * beta
-        scale = max(weighted.max(), -weighted.min()) or 1.0
-        self.spread = scale * np.sqrt(batch.sum_each((weighted / scale) ** 2))
+        self.spread = self._norms(weighted)
         if batch.form == Form.ONE_CLASS:  # Its terms all have one sign, so their errors add up.
             self.spread = batch.sum_each(weighted)
         #: A bound on float64's error in each problem's gradient.
@@ -105,7 +108,20 @@ class BatchSolver:
     def _gap_is_noisy(self, rough: Audit) -> Mask:
         """The objectives take an error from every support vector, which may be too much."""
         objective = np.abs(rough.dual) * rough.margin**2
-        return self.state.roundoff * self.spread * self.spread > objective * self.tol / 30
+        return self.state.roundoff * self.spread * self.spread > NEGLIGIBLE * self.tol * objective
+
+    def _still_fresh(self, beta: Floats, tolerances: Floats) -> Indices:
+        """Those of the last proof's gradients that the moves since cannot have blurred."""
+        if not len(self.recent):
+            return self.recent
+        drift = self._norms(self.magnitudes * (beta - self.proved_beta))
+        problem = self.batch.cell[self.recent] // 2
+        noise = NOISE * self.state.roundoff * self.magnitudes[self.recent] * drift[problem]
+        return self.recent[noise < NEGLIGIBLE * tolerances[problem]]
+
+    def _norms(self, values: Floats) -> Floats:
+        scale = max(values.max(), -values.min()) or 1.0
+        return scale * np.sqrt(self.batch.sum_each((values / scale) ** 2))
 
     def _prove(self, beta: Floats, gradient: Floats, rough: Audit) -> Audit:
         """Recompute in float64 every gradient that rounding could make count, and audit again."""
@@ -121,6 +137,7 @@ class BatchSolver:
         band = noise + np.where(needs_all, np.inf, 2 * tol * units)[problem]
         near = (beta < batch.upper) & (gradient - band <= rough.low.ravel()[batch.cell])
         near |= (beta > batch.lower) & (gradient + band >= rough.high.ravel()[batch.cell])
+        near[self._still_fresh(beta, tol * units)] = False
         doubtful = np.flatnonzero(near & is_due[problem])
         before, gradient = gradient[doubtful], gradient.copy()
         gradient[doubtful] = self.state.refresh(doubtful)
@@ -130,8 +147,9 @@ class BatchSolver:
         surprised = problem[
             doubtful[errors > (noise[doubtful] + tol * units[problem[doubtful]]) / 2]
         ]
+        self.recent, self.proved_beta = doubtful, beta.copy()
         if len(surprised):
-            rest = np.flatnonzero(np.isin(problem, surprised) & ~near)
+            self.recent, rest = doubtful[:0], np.flatnonzero(np.isin(problem, surprised) & ~near)
             gradient[rest] = self.state.refresh(rest)
         return audit(batch, beta, gradient, self.blur)
 

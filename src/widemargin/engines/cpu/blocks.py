@@ -33,12 +33,15 @@ class Blocks(NamedTuple):
     #: Problem k's block is members[k, : ends[k, 1]], and its second group starts at ends[k, 0].
     members: Indices
     ends: Indices
+    #: Two rows of room for choosing one block.
+    scratch: Indices
 
     @classmethod
     def empty(cls, n_problems: int, largest: int, n_groups: int) -> "Blocks":
         """Room for blocks of up to `largest` variables, with each group padded to whole lanes."""
         room = (largest // MOST_LANES + 1 + n_groups) * MOST_LANES
-        return cls(np.full((n_problems, room), NOBODY), np.zeros((n_problems, 2), np.int64))
+        members, ends = np.full((n_problems, room), NOBODY), np.zeros((n_problems, 2), np.int64)
+        return cls(members, ends, np.empty((2, room), np.int64))
 
 
 class Moves(NamedTuple):
@@ -64,7 +67,7 @@ class Tactics(NamedTuple):
 
 
 #: For kernel values that cost a few multiply-adds. A larger block would leave the last-level cache.
-CHEAP_ENTRIES = Tactics(greedy_above=1024, reach=0.5, smallest_block=256, largest_block=3072)
+CHEAP_ENTRIES = Tactics(greedy_above=1024, reach=0.5, smallest_block=256, largest_block=2048)
 #: For costly ones that are kept, where what counts is how many rows ever move.
 COSTLY_ENTRIES = Tactics(greedy_above=-1, reach=0.0, smallest_block=160, largest_block=2048)
 

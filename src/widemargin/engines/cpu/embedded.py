@@ -144,7 +144,7 @@ class CompressedTiles(EmbeddedTiles):
         compress = _compress_sparse if sparse.issparse(X) else _compress_dense
         starts, columns, values, self.squares = compress(X, embedding, workers)
         self.rows = Rows(starts, columns, values, embedding.shifts(self.squares))
-        self._longest = int(np.diff(starts).max())
+        self._longest = int(np.diff(starts).max(initial=1))
 
     def _in_float32(self, workers: Workers) -> Self:
         rounded = super()._in_float32(workers)

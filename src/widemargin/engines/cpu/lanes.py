@@ -34,9 +34,9 @@ def aligned(size: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
-        self.dtype, self.count = dtype, 8 * LANE_BYTES // dtype.bitwidth
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: types.Float, count: int | None = None) -> None:
+        self.dtype, self.count = dtype, count or 8 * LANE_BYTES // dtype.bitwidth
+        super().__init__(f"Lanes({dtype}, {self.count})")
 
 
 @register_model(Lanes)
@@ -72,9 +72,9 @@ _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 
-def _address(context: Any, builder: Any, array: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, array: Any, args: Any, lanes: Lanes) -> Any:
     element = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-    return builder.bitcast(element, context.get_value_type(Lanes(array.dtype)).as_pointer())
+    return builder.bitcast(element, context.get_value_type(lanes).as_pointer())
 
 
 @intrinsic
@@ -84,19 +84,31 @@ def width(_: Any, array: Any) -> Any:
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
 
 
+def _emit_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    address = _address(context, builder, signature.args[0], args, signature.return_type)
+    return builder.load(address, typ=context.get_value_type(signature.return_type), align=4)
+
+
 @intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, array, args)
-        return builder.load(address, typ=context.get_value_type(signature.return_type), align=4)
+    return Lanes(array.dtype)(array, types.intp), _emit_load
 
-    return Lanes(array.dtype)(array, types.intp), emit
+
+@intrinsic
+def load_half(_: Any, array: Any, at: Any) -> Any:
+    return Lanes(array.dtype, Lanes(array.dtype).count // 2)(array, types.intp), _emit_load
+
+
+@intrinsic
+def load_like(_: Any, array: Any, at: Any, lanes: Any) -> Any:
+    """Load as many lanes as the given ones have."""
+    return lanes(array, types.intp, lanes), _emit_load
 
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, args), align=4)
+        builder.store(args[2], _address(context, builder, array, args, lanes), align=4)
 
     return types.void(array, types.intp, lanes), emit
 

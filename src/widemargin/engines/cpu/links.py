@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from widemargin.compiling import compiled, inlined
+from widemargin.compiling import compiled_lean, inlined
 from widemargin.engines.cpu.lanes import clamp_above, exp2, filled, load, store, width
 from widemargin.kernels import Link
 
@@ -30,7 +30,7 @@ def linked(t: Any, link: int, degree: int) -> Any:
     return (growth + -1.0) / (growth + 1.0)
 
 
-@compiled
+@compiled_lean
 def link_in_place(products: NDArray[Any], size: int, link: int, degree: int) -> None:
     for at in range(0, size, width(products)):
         store(products, at, linked(load(products, at), link, degree))

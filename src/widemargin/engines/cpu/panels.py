@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Ragged
-from widemargin.compiling import compiled, inlined, inner
-from widemargin.engines.cpu.lanes import load, store, total, width
+from widemargin.compiling import compiled_lean, inlined, inner
+from widemargin.engines.cpu.lanes import load, load_half, load_like, store, total, width
 from widemargin.engines.cpu.links import linked
 
 #: An unsigned index spares Numba's test for a negative one.
 Unsigned = np.uint64
-#: Line 0 is all zero, for the columns that no packed row uses; line 1 holds the shifts.
-RESERVED_LINES = 2
+#: Line 0 is all zero, for the columns that no packed row uses; line 1 holds the shifts, and
+#: line 2 the packed rows' coefficients.
+RESERVED_LINES = 3
 #: Rows that stream past one panel before the next is packed: they stay in the second-level cache.
 STREAM = 4096
 
@@ -74,14 +75,21 @@ def unpack(panels: Panels, chosen: Indices) -> None:
 @inlined
 def entries(rows: Rows, row: int, panels: Panels, panel: int) -> Any:
     """K between one row and the rows packed in the panel that starts at `panel`."""
+    return _some_entries(rows, row, panels, panel, load(panels.lines, 0))
+
+
+@inlined
+def _some_entries(rows: Rows, row: int, panels: Panels, panel: int, like: Any) -> Any:
+    """The first of `entries`, as many as `like` has lanes."""
     lines, at = panels.lines, Unsigned(row)
-    t = load(lines, panel + width(lines)) + rows.shifts[at]
+    t = load_like(lines, panel + width(lines), like) + rows.shifts[at]
     for entry in range(Unsigned(rows.starts[at]), Unsigned(rows.starts[at + Unsigned(1)])):
-        t = t + load(lines, panel + panels.place[rows.columns[entry]]) * rows.values[entry]
+        line = panel + panels.place[rows.columns[entry]]
+        t = t + load_like(lines, line, like) * rows.values[entry]
     return linked(t, panels.link, panels.degree)
 
 
-@compiled
+@compiled_lean
 def fill_tile(
     rows: Rows, streamed: Indices, panels: Panels, packed: Indices, out: NDArray[Any]
 ) -> None:
@@ -95,7 +103,7 @@ def fill_tile(
         unpack(panels, chosen)
 
 
-@compiled
+@compiled_lean
 def add_products(
     rows: Rows,
     targets: Ragged,
@@ -108,7 +116,7 @@ def add_products(
 ) -> None:
     """out[t] += Σⱼ coefficientⱼ K(target t, mover j) within each list, for begin ≤ t < end."""
     lanes = width(panels.lines)
-    weights = np.empty(lanes, panels.lines.dtype)
+    weights = panels.lines[2 * lanes :]
     for k in range(len(targets.offsets) - 1):
         last = min(end, targets.offsets[k + 1])
         for start in range(max(begin, targets.offsets[k]), last, STREAM):
@@ -118,19 +126,32 @@ def add_products(
                 scale = 1e-300
                 for j in range(len(chosen)):
                     scale = max(scale, abs(coefficients[first + j]))
-                for j in range(lanes):
-                    weights[j] = coefficients[first + j] / scale if j < len(chosen) else 0.0
                 pack(panels, chosen)
-                row, effect = -1, 0.0
-                for t in range(Unsigned(start), Unsigned(min(start + STREAM, last))):
-                    if targets.items[t] != row:  # Twins are adjacent, and share their entries.
-                        row = targets.items[t]
-                        effect = scale * total(entries(rows, row, panels, 0) * load(weights, 0))
-                    out[t] += effect
+                for j in range(len(chosen)):
+                    weights[j] = coefficients[first + j] / scale
+                some = slice(start, min(start + STREAM, last))
+                if 2 * len(chosen) > lanes:
+                    _stream(rows, targets.items[some], panels, load(weights, 0), scale, out[some])
+                else:
+                    _stream(
+                        rows, targets.items[some], panels, load_half(weights, 0), scale, out[some]
+                    )
                 unpack(panels, chosen)
 
 
-@compiled
+@inlined
+def _stream(
+    rows: Rows, targets: Indices, panels: Panels, weights: Any, scale: float, out: Floats
+) -> None:
+    row, effect = -1, 0.0
+    for t in range(len(targets)):
+        if targets[t] != row:  # Twins are adjacent, and share their entries.
+            row = targets[t]
+            effect = scale * total(_some_entries(rows, row, panels, 0, weights) * weights)
+        out[t] += effect
+
+
+@compiled_lean
 def add_outputs(
     rows: Rows,
     outputs: Ragged,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Mask
-from widemargin.compiling import compiled, inlined, inner
+from widemargin.compiling import compiled_lean, inlined, inner
 from widemargin.engines.cpu.blocks import Blocks, Tactics, Variables, centre_of
 from widemargin.engines.cpu.lanes import MOST_LANES
 from widemargin.engines.interface import Measures
@@ -32,7 +32,7 @@ NO_OFFER = -(1 << 63)
 BARRIER = np.array([0, np.inf])
 
 
-@compiled
+@compiled_lean
 def select_blocks(
     variables: Variables,
     blocks: Blocks,
@@ -42,10 +42,7 @@ def select_blocks(
     tactics: Tactics,
 ) -> None:
     gradient, status, offsets = variables.gradient, variables.status, variables.rows.offsets
-    previous, offers = (
-        np.empty(blocks.members.shape[1], np.int64),
-        np.empty(tactics.largest_block, np.int64),
-    )
+    previous, offers = blocks.scratch[0], blocks.scratch[1]
     for k in range(len(targets)):
         if measures.violation[k] <= targets[k]:
             continue
@@ -179,7 +176,7 @@ def in_play(variables: Variables, measures: Measures) -> Mask:
     return live
 
 
-@compiled
+@compiled_lean
 def _mark_in_play(
     gradient: Floats,
     status: NDArray[np.uint8],

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Ragged, split_range
-from widemargin.compiling import compiled
+from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.tiles import (
     TILE_MOVERS,
     Tiles,
@@ -126,7 +126,7 @@ class Sheet(KeptRows):
         return self._tiles.take_movers(self._rows[columns])
 
 
-@compiled
+@compiled_lean
 def _copy_known(cache: NDArray[Any], slots: Indices, columns: Indices, out: NDArray[Any]) -> None:
     """Fill the first rows of `out` from the cache, and its first columns by symmetry."""
     for i in range(len(slots)):

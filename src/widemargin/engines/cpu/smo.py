@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices
-from widemargin.compiling import compiled, inlined
+from widemargin.compiling import compiled_lean, inlined
 from widemargin.engines.cpu.blocks import Blocks, Moves, Tactics, Variables, centre_of
 from widemargin.engines.cpu.lanes import MOST_LANES, aligned
 from widemargin.engines.cpu.panels import Unsigned
@@ -62,7 +62,7 @@ class Block(NamedTuple):
         return cls(rows, G, up, down, own, matrix, made_at, np.empty(size))
 
 
-@compiled
+@compiled_lean
 def solve_blocks(
     source: Source,
     diagonal: Floats,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Data, Floats, Indices, Ragged, count_rows, split_range, take_rows
-from widemargin.compiling import compiled
+from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.sources import Source
 from widemargin.kernels import Kernel
 from widemargin.problem import Expansion
@@ -197,7 +197,7 @@ class GramTiles(Tiles):
         self.share_range(add, targets, movers, workers)
 
 
-@compiled
+@compiled_lean
 def add_stored_products(
     matrix: NDArray[Any],
     targets: Ragged,
