@@ -48,3 +48,4 @@ def plot_residuals(truth: Floats, predictions: Floats, name: str, tube: float, a
 def _scatter(ax: Axes, across: Floats, up: Floats) -> None:
     shown = np.random.default_rng(0).permutation(len(across))[:MOST_ROWS]
     ax.scatter(across[shown], up[shown], s=14, alpha=0.5, linewidths=0)
+    ax.locator_params(axis="x", nbins=5)  # Leaves room for long numbers.

@@ -84,7 +84,9 @@ def summarise(description: Description) -> str:
 def show(measure: str, value: float) -> str:
     if measure.endswith("accuracy"):
         return f"{value:.1%}"
-    return f"{value:.3f}" if measure == "r2" else f"{value:.4g}"
+    if measure == "r2":
+        return f"{value:.3f}"
+    return f"{value:.4g}" if abs(value) < 1000 else f"{value:,.0f}"
 
 
 def describe_setting(description: Description) -> str:
