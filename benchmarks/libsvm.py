@@ -17,21 +17,21 @@ from benchmarks.timing import print_header, print_row, seconds
 from widemargin import write_libsvm
 
 TRAINING_ROWS = 32_561
-SIZES = 1000, 4000, 8000, 16_000, TRAINING_ROWS
+SIZES = 4000, 8000, 16_000, TRAINING_ROWS
 OURS = [sys.executable, "-c", "from widemargin.cli import main; main()"]
 #: A program is run again until this many seconds have passed.
 BUDGET = 3.0
 
 
-def time_programs(prefix: list[str], folder: str) -> tuple[float, float, str]:
+def time_programs(prefix: list[str], folder: str, budget: float = BUDGET) -> tuple[float, float, str]:
     """The seconds to train and to predict, and the accuracy."""
     printed = []
 
     def run(*words: str) -> None:
         printed.append(subprocess.check_output([*prefix, *words], cwd=folder, text=True))
 
-    training = seconds(partial(run, "svm-train", "train"), BUDGET)
-    predicting = seconds(partial(run, "svm-predict", "test", "train.model", "out"), BUDGET)
+    training = seconds(partial(run, "svm-train", "train"), budget)
+    predicting = seconds(partial(run, "svm-predict", "test", "train.model", "out"), budget)
     return training, predicting, re.findall(r"[\d.]+%", printed[-1])[0]
 
 
@@ -41,7 +41,8 @@ def compare(rows: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_libsvm(X[:rows], y[:rows], f"{folder}/train")
         write_libsvm(X[test], y[test], f"{folder}/test")
-        time_programs(OURS, folder)  # The first run ever compiles.
+        # The first run ever compiles.
+        time_programs(OURS, folder, budget=0.1)
         ours, theirs = time_programs(OURS, folder), time_programs([], folder)
     cells = [
         cell

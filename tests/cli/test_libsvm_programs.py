@@ -1,6 +1,8 @@
 """Our three programs beside the real ones."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -189,3 +191,17 @@ def test_mistakes_are_named_and_change_no_file(command, cause):
     with pytest.raises(ValueError, match=cause):
         ours(*command.split())
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_process_loads_neither_pandas_nor_scipys_statistics_until_it_needs_them():
+    Path("data").write_text("5 1:1\n8 1:2\n")
+    script = """
+import sys
+from widemargin.cli import app
+app("svm-train -q data".split(), standalone_mode=False)
+assert "pandas" not in sys.modules and "scipy.stats.distributions" not in sys.modules
+import pandas, scipy.stats
+from scipy.stats import norm
+assert scipy.stats.norm is norm
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

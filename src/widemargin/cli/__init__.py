@@ -4,6 +4,7 @@ Each command has its own file, and imports the library inside its function so th
 the other commands start quickly.
 """
 
+import gc
 import sys
 
 import typer
@@ -17,6 +18,9 @@ from widemargin.cli.predict import predict
 from widemargin.cli.svm_predict import svm_predict
 from widemargin.cli.svm_scale import svm_scale
 from widemargin.cli.svm_train import svm_train
+
+#: New objects between two searches for cycles. Python's 700 makes importing a fifth slower.
+OBJECTS_A_COLLECTION = 200_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(fit)
@@ -35,7 +39,10 @@ def describe() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_A_COLLECTION)
     try:
         app()
     except (ValueError, OSError) as error:
         sys.exit(f"widemargin: {' '.join(str(error).split())}")
+    finally:
+        gc.freeze()  # The last search, at exit, would take longer than many a command.

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from widemargin.cli import flags
+from widemargin.cli import flags, quick_start
 
 if TYPE_CHECKING:
     from widemargin.io.libsvm.model_file import ModelFile
@@ -21,6 +21,7 @@ def svm_predict(words: Annotated[list[str] | None, typer.Argument(metavar=USAGE)
     -q      print nothing
     """
     given, (test_file, model_file, output) = flags.parse(words, FLAGS, USAGE, range(3, 4))
+    quick_start.import_scikit_learn()
     from widemargin.io.atomic import check_outputs, replacing
     from widemargin.io.libsvm.data import DataFile
     from widemargin.io.libsvm.model_file import read_model

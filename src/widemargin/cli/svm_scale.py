@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from widemargin.cli import flags, reading
+from widemargin.cli import flags, quick_start, reading
 
 if TYPE_CHECKING:
     from widemargin.io.libsvm.data import DataFile
@@ -39,6 +39,7 @@ def svm_scale(words: Annotated[list[str] | None, typer.Argument(metavar=USAGE)] 
     for lower, upper in (options["-l"], options["-u"]), options.get("-y", (0, 1)):
         if not lower < upper:
             raise ValueError(f"The lower limit, {lower:g}, must be below the upper, {upper:g}.")
+    quick_start.import_scikit_learn()
     from widemargin.io.atomic import check_outputs
     from widemargin.io.libsvm.data import DataFile
     from widemargin.io.libsvm.lines import blaming

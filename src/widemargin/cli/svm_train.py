@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from widemargin.cli import flags, reading
+from widemargin.cli import flags, quick_start, reading
 
 if TYPE_CHECKING:
     from widemargin.io.libsvm.data import DataFile
@@ -51,6 +51,7 @@ def svm_train(words: Annotated[list[str] | None, typer.Argument(metavar=USAGE)] 
     -q          print nothing about the fit
     """
     given, files = flags.parse(words, FLAGS, USAGE, range(1, 3))
+    quick_start.import_scikit_learn()
     from widemargin.io.atomic import check_outputs
     from widemargin.io.libsvm.data import DataFile
 

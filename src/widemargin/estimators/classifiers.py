@@ -35,6 +35,8 @@ class KernelClassifier(Scored, ClassifierMixin, KernelMachine):
     class_weight: dict[Any, float] | str | None
     decision_function_shape: str
     break_ties: bool
+    #: The order of the classes in a LIBSVM model file, by which ties and the coupling then go.
+    _class_order: Indices | None = None
 
     @abstractmethod
     def _formulate(self, rows: Indices, signs: Floats, weights: Floats) -> DualProblem:
@@ -73,7 +75,8 @@ class KernelClassifier(Scored, ClassifierMixin, KernelMachine):
             elif self.break_ties:
                 codes.append(one_against_rest(decisions, len(self.classes_)).argmax(axis=1))
             else:
-                codes.append(count_votes(decisions > 0, len(self.classes_)).argmax(axis=1))
+                votes, order = count_votes(decisions > 0, len(self.classes_)), self._class_order
+                codes.append(votes.argmax(1) if order is None else order[votes[:, order].argmax(1)])
         return self.classes_[np.concatenate(codes)]
 
     @available_if(_wants_probabilities)
@@ -96,13 +99,16 @@ class KernelClassifier(Scored, ClassifierMixin, KernelMachine):
             )
         for decisions in parts:
             for_first = decisions if n_classes > 2 else -decisions
-            yield class_probabilities(for_first, self.probA_, self.probB_, n_classes)
+            yield class_probabilities(
+                for_first, self.probA_, self.probB_, n_classes, self._class_order
+            )
 
     def _finish(self, training: Training) -> None:
         wanted = _wants_probabilities(self)
         self.probA_, self.probB_ = calibrate(self, training) if wanted else np.empty((2, 0))
 
     def _read_targets(self, y: Any, weights: Floats) -> tuple[Indices, Floats]:
+        vars(self).pop("_class_order", None)
         self.classes_, codes = read_labels(y)
         self.class_weight_ = weigh_classes(self.class_weight, self.classes_, codes, weights)
         return codes, weights * self.class_weight_[codes]

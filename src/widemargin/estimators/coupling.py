@@ -8,7 +8,7 @@ so that an exported model gives the same probabilities there.
 import numpy as np
 from scipy.special import expit
 
-from widemargin.arrays import Floats
+from widemargin.arrays import Floats, Indices
 from widemargin.compiling import compiled
 
 #: No pair is surer than this, which keeps every probability above zero.
@@ -17,18 +17,24 @@ LEAST_PROBABILITY = 1e-7
 TOLERANCE, MOST_SWEEPS = 0.005, 100
 
 
-def class_probabilities(decisions: Floats, A: Floats, B: Floats, n_classes: int) -> Floats:
-    """`decisions` has a column for each pair, positive for the pair's first class."""
+def class_probabilities(
+    decisions: Floats, A: Floats, B: Floats, n_classes: int, order: Indices | None = None
+) -> Floats:
+    """`decisions` has a column for each pair, positive for the pair's first class.
+
+    Sweeps take the classes in this `order`, which decides where within the tolerance they end.
+    """
     first = expit(-(A * decisions + B)).clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     if n_classes == 2:
         return np.column_stack([first, 1 - first])
     probabilities = np.full((len(first), n_classes), 1 / n_classes)
-    _couple(np.ascontiguousarray(first), probabilities, np.empty((n_classes, n_classes)))
+    order = np.arange(n_classes) if order is None else order
+    _couple(np.ascontiguousarray(first), order, probabilities, np.empty((n_classes, n_classes)))
     return probabilities
 
 
 @compiled
-def _couple(pairwise: Floats, probabilities: Floats, Q: Floats) -> None:
+def _couple(pairwise: Floats, order: Indices, probabilities: Floats, Q: Floats) -> None:
     k = len(Q)
     Qp = np.empty(k)
     for row in range(len(pairwise)):
@@ -54,7 +60,7 @@ def _couple(pairwise: Floats, probabilities: Floats, Q: Floats) -> None:
                 error = max(error, abs(Qp[i] - level))
             if error < TOLERANCE / k:
                 break
-            for i in range(k):  # Level one entry of Qp, and bring the sum back to one.
+            for i in order:  # Level one entry of Qp, and bring the sum back to one.
                 step = (level - Qp[i]) / Q[i, i]
                 shrink = 1 / (1 + step)
                 level = (level + step * (step * Q[i, i] + 2 * Qp[i])) * shrink * shrink

@@ -6,7 +6,6 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from sklearn.base import is_classifier
-from sklearn.metrics import accuracy_score, r2_score
 
 from widemargin.engines.remote import is_dask
 
@@ -45,6 +44,8 @@ class Scored:
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of a classifier's predictions, or the R² of a regressor's."""
+        from sklearn.metrics import accuracy_score, r2_score  # They are slow to load.
+
         y, predicted, sample_weight = in_memory(y, self.predict(X), sample_weight)
         metric = accuracy_score if is_classifier(self) else r2_score
         return metric(y, predicted, sample_weight=sample_weight)

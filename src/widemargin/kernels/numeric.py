@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.special import gammaln, xlogy
-from sklearn.metrics.pairwise import manhattan_distances
 from sklearn.preprocessing import PolynomialFeatures
 
 from widemargin.arrays import Data, Floats, as_dense
@@ -140,6 +139,8 @@ class Laplacian(PointKernel):
 
     def _matrix(self, X: Data, Z: Data) -> Floats:
         if sparse.issparse(X) or sparse.issparse(Z):
+            from sklearn.metrics.pairwise import manhattan_distances  # It is slow to load.
+
             distances = manhattan_distances(_with_short_indices(X), _with_short_indices(Z))
         else:
             distances = cdist(X, Z, "cityblock")

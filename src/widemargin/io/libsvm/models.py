@@ -119,9 +119,7 @@ def describe(model: Any, zero_based: bool) -> ModelFile:
         raise ValueError("A LIBSVM model file cannot hold break_ties=True: its ties go by order.")
     classes = {"labels": _labels(model), "nr_sv": model.n_support_.astype(np.int64)}
     contents = replace(contents, **classes, probA=model.probA_, probB=model.probB_)
-    if getattr(model, "_class_order", None) is None:
-        return contents
-    return contents.reordered(model._class_order)
+    return contents if model._class_order is None else contents.reordered(model._class_order)
 
 
 def rebuild(contents: ModelFile) -> Any:

@@ -32,13 +32,14 @@ def add_outputs(model: Any, decisions: Tensor) -> None:
 
 def _add_pairwise_outputs(model: KernelClassifier, decisions: Tensor) -> None:
     graph, n_classes = decisions.graph, len(model.classes_)
+    order = np.arange(n_classes) if model._class_order is None else model._class_order
     if len(model.probA_):
         slopes = model.probA_ if n_classes > 2 else -model.probA_
-        probabilities = class_probabilities(decisions, slopes, model.probB_, n_classes)
+        probabilities = class_probabilities(decisions, slopes, model.probB_, order)
         _add_labels(model.classes_, probabilities.argmax())
         graph.output("probabilities", probabilities, float, n_classes)
     else:
-        _add_labels(model.classes_, _winners(decisions, n_classes, model.break_ties))
+        _add_labels(model.classes_, _winners(decisions, order, model.break_ties))
     if n_classes == 2:
         graph.output("decision", decisions.take(0), float)
     elif model.decision_function_shape == "ovr":
@@ -47,12 +48,13 @@ def _add_pairwise_outputs(model: KernelClassifier, decisions: Tensor) -> None:
         graph.output("decision", decisions, float, len(model.intercept_))
 
 
-def _winners(decisions: Tensor, n_classes: int, break_ties: bool) -> Tensor:
-    if n_classes == 2:
+def _winners(decisions: Tensor, order: NDArray[Any], break_ties: bool) -> Tensor:
+    if (n_classes := len(order)) == 2:
         return (decisions.take(0) >= 0.0).astype(np.int64)
     if break_ties:
         return _one_against_rest(decisions, n_classes).argmax()
-    return _count_votes(decisions > 0.0, n_classes).argmax()
+    # A fraction of a vote gives a tie to the class that comes first in the order.
+    return (_count_votes(decisions > 0.0, n_classes) - order.argsort() / n_classes).argmax()
 
 
 def _one_against_rest(decisions: Tensor, n_classes: int) -> Tensor:
