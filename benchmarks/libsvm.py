@@ -23,7 +23,9 @@ OURS = [sys.executable, "-c", "from widemargin.cli import main; main()"]
 BUDGET = 3.0
 
 
-def time_programs(prefix: list[str], folder: str, budget: float = BUDGET) -> tuple[float, float, str]:
+def time_programs(
+    prefix: list[str], folder: str, budget: float = BUDGET
+) -> tuple[float, float, str]:
     """The seconds to train and to predict, and the accuracy."""
     printed = []
 

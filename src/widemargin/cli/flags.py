@@ -15,7 +15,7 @@ class Flag(NamedTuple):
     read: Callable[[str], Any]
     #: What `read` accepts, for the message when it does not.
     wording: str
-    count: int = 1
+    n_values: int = 1
 
 
 def number(wording: str, test: Callable[[Any], bool] = math.isfinite, kind: type = float) -> Flag:
@@ -31,7 +31,7 @@ def below(limit: int) -> Flag:
     return number(f"a whole number from 0 to {limit - 1}", lambda n: 0 <= n < limit, int)
 
 
-SWITCH = Flag(str, "", count=0)
+SWITCH = Flag(str, "", n_values=0)
 FILE = Flag(str, "a file's name")
 NUMBER = number("a number")
 POSITIVE = number("a number above 0", lambda x: 0 < x < math.inf)
@@ -49,7 +49,7 @@ def parse(
             continue
         if (flag := flags.get(word) or flags.get(f"{word[:2]}*")) is None:
             raise ValueError(f"There is no option {word!r}. Add --help to see them all.")
-        values = [next(rest, "") for _ in range(flag.count)]
+        values = [next(rest, "") for _ in range(flag.n_values)]
         try:
             if not all(values):
                 raise ValueError
@@ -57,7 +57,7 @@ def parse(
         except ValueError:
             given = " ".join(values).strip()
             raise ValueError(f"{word} takes {flag.wording}; got {given!r}.") from None
-        found.append((word, read[0] if flag.count == 1 else read))
+        found.append((word, read[0] if flag.n_values == 1 else read))
     if len(files) not in n_files:
         raise ValueError(f"Expected {usage}, but got {len(files)} file names. See --help.")
     return found, files

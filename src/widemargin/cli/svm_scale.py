@@ -16,7 +16,7 @@ USAGE = "[options] data_filename"
 FLAGS = {
     **dict.fromkeys(["-l", "-u"], flags.NUMBER),
     **dict.fromkeys(["-s", "-r"], flags.FILE),
-    "-y": flags.NUMBER._replace(wording="two numbers", count=2),
+    "-y": flags.NUMBER._replace(wording="two numbers", n_values=2),
 }
 #: Features that a warning names.
 MOST_NAMED = 10
@@ -33,7 +33,7 @@ def svm_scale(words: Annotated[list[str] | None, typer.Argument(metavar=USAGE)] 
     -r file         take the ranges, and the interval, from this file
     """
     given, [file] = flags.parse(words, FLAGS, USAGE, range(1, 2))
-    options = {"-l": -1.0, "-u": 1.0} | dict(given)
+    options: dict[str, Any] = {"-l": -1.0, "-u": 1.0} | dict(given)
     if "-s" in options and "-r" in options:
         raise ValueError("-s and -r cannot be used together.")
     for lower, upper in (options["-l"], options["-u"]), options.get("-y", (0, 1)):

@@ -63,7 +63,7 @@ def svm_train(words: Annotated[list[str] | None, typer.Argument(metavar=USAGE)] 
     recipe.check(data)
     _note_labels(recipe, data)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: _warn(str(message))  # type: ignore[assignment]
+        warnings.showwarning = lambda message, *_: _warn(str(message))
         if n_folds:
             _cross_validate(recipe, data, n_folds)
         else:

@@ -96,7 +96,7 @@ class ModelFile:
         yield f"nr_class {len(self.labels) or 2}"
         yield f"total_sv {self.vectors.shape[0]}"
         yield f"rho {format_numbers(self.rho)}"
-        lists = {
+        lists: dict[str, Any] = {
             "label": self.labels,
             "probA": self.probA,
             "probB": self.probB,

@@ -81,7 +81,7 @@ class Ranges:
             file.write(self.encode())
 
     def encode(self) -> bytes:
-        sections = [] if self.target is None else [("y", self.target, [])]
+        sections: list[Any] = [] if self.target is None else [("y", self.target, [])]
         lines = []
         for name, scaling, indices in [*sections, ("x", self.features, [self.indices])]:
             table = np.column_stack([*indices, scaling.least, scaling.most])

@@ -26,7 +26,7 @@ class Recipe:
     parameters: dict[str, Any]
     class_weight: dict[int, float] = field(default_factory=dict)
     probability: bool = False
-    #: Takes each line of LIBSVM's account of a fit.
+    #: Takes LIBSVM's account of each fit.
     report: Callable[[str], None] | None = None
 
     @property
@@ -50,7 +50,7 @@ class Recipe:
             )
 
     def train(self, data: DataFile) -> ModelFile:
-        y = data.y.astype(np.int64) if self.has_classes else data.y
+        y: Any = data.y.astype(np.int64) if self.has_classes else data.y
         labels = _in_libsvm_order(y) if self.has_classes else np.arange(0)
         model, order = self._estimator(labels), labels.argsort().argsort()
         if len(labels) == 1:
@@ -58,8 +58,8 @@ class Recipe:
             return ModelFile(self.svm_type, "linear", {}, *nothing, labels, np.zeros(1, np.int64))
         X = self._rows(data.X)
         contents = describe(model.fit(X, y), zero_based=True)
-        for line in summarise(model, X, y, order) if self.report else ():
-            self.report(line)  # type: ignore[misc]
+        if self.report:
+            self.report("\n".join(summarise(model, X, y, order)))
         vectors = data.X[model.support_]
         vectors = vectors[:, :1] if self.kernel_type == "precomputed" else vectors
         contents = replace(contents, vectors=vectors)
