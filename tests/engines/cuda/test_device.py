@@ -1,4 +1,4 @@
-"""Choosing a device, what happens where it cannot be used, and the steps that only hard fits take."""
+"""Choosing a device, the errors where it cannot be used, and the steps that only hard fits take."""
 
 import numpy as np
 import pytest
