@@ -28,6 +28,8 @@ INFEASIBLE = dict.fromkeys(
 )
 
 
+# One check subtracts a constant from a Gram matrix, which then rightly fails Mercer's test.
+@pytest.mark.filterwarnings("ignore:.*fails Mercer's test")
 @parametrize_with_checks(
     [*map(build, NAMES), SVC(kernel="precomputed"), SVR(kernel="precomputed")],
     expected_failed_checks=lambda model: INFEASIBLE if isinstance(model, NuSVC) else {},

@@ -75,7 +75,9 @@ def test_is_true_for_distant_clusters(distance, n_rows):
 
 def test_is_true_for_the_sigmoid_kernel():
     X, y = sample("SVC", 1000)
-    assert_true_certificate(SVC(kernel="sigmoid", gamma=0.01).fit(X, y), X, y)
+    model = SVC(kernel="sigmoid", gamma=0.01).fit(X, y)
+    assert model.fit_status_ == 0
+    assert_true_certificate(model, X, y, converged=False)  # It is not a valid kernel.
 
 
 def test_is_true_when_the_tube_has_no_width_left():

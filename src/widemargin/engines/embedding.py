@@ -6,6 +6,7 @@ With x' = √scale × (x − centre) and one number shift(x) a row,
 """
 
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +15,9 @@ from widemargin.arrays import Data, Floats, Mask
 from widemargin.engines.interface import Accuracy
 from widemargin.kernels import Link, ProductForm
 from widemargin.problem import Expansion
+
+#: A NumPy array, or a tensor on a card.
+Values: TypeAlias = Any
 
 #: The error of Σⱼ Kᵢⱼβⱼ is taken to be at most NOISE × roundoff × aᵢ × ‖aβ‖₂. On the benchmark
 #: sets the factor is 0.1 to 0.5 for the median row, and under 6 for the worst.
@@ -56,13 +60,13 @@ class Embedding:
     def factor(self) -> float:
         return self.form.scale**0.5
 
-    def shifts(self, squares: Floats) -> Floats:
-        """shift(x) from ‖x'‖². Like the methods below, it takes tensors too."""
+    def shifts(self, squares: Values) -> Values:
+        """shift(x) from ‖x'‖²."""
         return (
             squares * -0.5 if self.form.link == Link.EXP2 else squares * 0 + self.form.constant / 2
         )
 
-    def magnitudes(self, squares: Floats) -> Floats:
+    def magnitudes(self, squares: Values) -> Values:
         """aᵢ such that rounding changes Kᵢⱼ by about roundoff × aᵢ × aⱼ."""
         link, _, constant, degree = self.form
         if link != Link.POWER:
@@ -70,7 +74,7 @@ class Embedding:
         with np.errstate(over="ignore"):
             return max(degree, 1) ** 0.5 * (abs(constant) + squares) ** (degree / 2)
 
-    def loses_distances(self, squares: Floats) -> bool:
+    def loses_distances(self, squares: Values) -> bool:
         return self.form.link == Link.EXP2 and not squares.max() < FARTHEST
 
 
@@ -79,13 +83,13 @@ def sample_stride(n_rows: int, row_length: int) -> int:
     return -(-n_rows // min(max(SAMPLE_ENTRIES // row_length, 7), 101))
 
 
-def suits_float32(magnitudes: Floats) -> bool:
+def suits_float32(magnitudes: Values) -> bool:
     squares = magnitudes**2
     smallest, largest = AVERAGE_IN_FLOAT32
     return bool(squares.max() < LARGEST_IN_FLOAT32 and smallest < squares.mean() < largest)
 
 
-def check_range(magnitudes: Floats) -> None:
+def check_range(magnitudes: Values) -> None:
     if not magnitudes.max() < LARGEST_IN_FLOAT64**0.5:
         raise ValueError(
             f"Kernel values on this data pass {LARGEST_IN_FLOAT64:.0e}, the range that float64 can "

@@ -43,7 +43,8 @@ def audit(
     Fewer bisections leave the primal, and so the gap, higher than they need be.
     """
     count = len(batch.sizes)
-    result = Audit(*np.empty((6, count)), np.full((count, 2), np.inf), np.full((count, 2), -np.inf))
+    extremes = np.full((count, 2), np.inf), np.full((count, 2), -np.inf)
+    result = Audit._make([*np.empty((6, count)), *extremes])
     variables = batch.rows.offsets, batch.cell, batch.p, batch.lower, batch.upper, batch.start
     _audit(int(batch.form), *variables, batch.units, beta, gradient, blur, bisections, result)
     return result

@@ -83,7 +83,7 @@ class Descent:
         if steps.max() < free_variables.FEWEST_STEPS:
             return
         for problem in np.flatnonzero(is_open & free_variables.is_worthwhile(measures.free, steps)):
-            self._state.improve_free(problem, free_variables.minimise_free)
+            self._state.improve_free(int(problem), free_variables.minimise_free)
             self._steps_at_last_solve[problem] = self.steps[problem]
 
     def _report(

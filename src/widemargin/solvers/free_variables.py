@@ -67,5 +67,5 @@ def minimise_free(problem: Subproblem) -> Floats:
 
 def _without_means(values: Floats, groups: list[Mask]) -> Floats:
     for members in groups:
-        values = values - members * (values @ members / max(np.count_nonzero(members), 1))
+        values = values - members * (values @ members / (members.sum() or 1))
     return values

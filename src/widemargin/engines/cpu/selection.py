@@ -4,6 +4,8 @@ A block holds the last one's free variables, so that it does not zigzag, and the
 the rest, the variables are dealt round into lanes, and each lane offers a riser and a faller.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -112,9 +114,9 @@ def _take(v: int, status: NDArray[np.uint8], members: Indices, size: int) -> int
 @inner
 def _extremes(
     gradient: Floats, status: NDArray[np.uint8], first: int, last: int, flag: int
-) -> tuple[float, float, int, int]:
+) -> tuple[float, float, Any, Any]:
     """A group's lowest gradient that can rise and highest that can fall, and whose they are."""
-    low, high, lowest, highest = np.inf, -np.inf, NOBODY, NOBODY
+    low, high, lowest, highest = np.inf, -np.inf, np.int64(NOBODY), np.int64(NOBODY)
     for v in range(np.uint64(first), np.uint64(last)):
         if gradient[v] + BARRIER[np.uint8(status[v] & ~FALLS != flag | RISES)] < low:
             low, lowest = gradient[v], np.int64(v)
@@ -157,7 +159,7 @@ def _deal(
 
 
 @inlined
-def _key(value: float) -> int:
+def _key(value: float) -> np.int64:
     """An integer that orders as the float does, because the maximum of integers vectorises."""
     bits = np.float64(value).view(np.int64)
     return (bits ^ (bits >> 63 & ~NO_OFFER)) & ~DEAL_BITS

@@ -25,6 +25,8 @@ from widemargin.engines.cuda.selection import (
 
 SNAP, FAR = tl.constexpr(status.SNAP), tl.constexpr(status.FAR)
 STEPS_A_VARIABLE = tl.constexpr(status.STEPS_A_VARIABLE)
+#: A block is solved to this share of its violation.
+REDUCTION = tl.constexpr(0.1)
 #: Added to a gradient, it puts a variable out of the running.
 BARRED = tl.constexpr(1e30)
 
@@ -125,8 +127,6 @@ def solve_blocks(
     movers: tl.tensor,
     changes: tl.tensor,
     counts: tl.tensor,
-    reduction: float,
-    most_kept: int,
     SIZE: tl.constexpr,
     GROUPS: tl.constexpr,
     ROUNDOFF: tl.constexpr,
@@ -151,7 +151,7 @@ def solve_blocks(
         violation, steps = tl.load(mine + VIOLATION), tl.load(mine + STEPS)
         centre = tl.where(state & SECOND_GROUP == 0, _middle(mine, 0), _middle(mine, 1))
         G = tl.minimum(tl.maximum((tl.load(gradient + at) - centre) / violation, -FAR), FAR)
-        stop = tl.maximum(tl.load(targets + problem) / violation / 2, reduction).to(tl.float32)
+        stop = tl.maximum(tl.load(targets + problem) / violation / 2, REDUCTION).to(tl.float32)
         allowed = tl.minimum(max_steps - steps.to(tl.int64), STEPS_A_VARIABLE * SIZE).to(tl.int32)
         K = matrices + block * SIZE
         tl.debug_barrier()
@@ -166,13 +166,13 @@ def solve_blocks(
         were_free = tl.sum((state & (RISES | FALLS) == (RISES | FALLS)).to(tl.int32))
         free = tl.load(mine + FREE) + n_free - were_free
         # Where there is no room for all, the newest stay, and they come last.
-        place = tl.cumsum(is_free.to(tl.int32), 0) - 1 - tl.maximum(n_free - most_kept, 0)
+        place = tl.cumsum(is_free.to(tl.int32), 0) - 1 - tl.maximum(n_free - SIZE // 2, 0)
         stays = is_free & (place >= 0)
         state = state & SECOND_GROUP | rises * RISES | falls * FALLS | stays * TAKEN
         tl.debug_barrier()
-        tl.store(members + block + t, NOBODY, t >= tl.minimum(n_free, most_kept))
+        tl.store(members + block + t, NOBODY, t >= tl.minimum(n_free, SIZE // 2))
         tl.store(members + block + place, v, stays)
-        tl.store(n_kept + problem, tl.minimum(n_free, most_kept))
+        tl.store(n_kept + problem, tl.minimum(n_free, SIZE // 2))
         tl.store(beta + at, after, has_moved)
         tl.store(flags + at, state, is_member)
         place = block + tl.cumsum(has_moved.to(tl.int32), 0) - 1

@@ -10,22 +10,31 @@ from torch import Tensor
 from widemargin.arrays import Floats, Indices, split_range
 from widemargin.engines.cuda import selection, smo
 from widemargin.engines.cuda.card import INTERPRETED, Card
-from widemargin.engines.cuda.tiles import TUNE, ExactTiles, Tiles
+from widemargin.engines.cuda.tiles import DOWN, ExactTiles, Tiles
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import FALLS, FREE, NOBODY, RISES, SECOND_GROUP, TAKEN
 from widemargin.problem import Batch, Subproblem
 
 #: Entries that one launch makes outside the rounds: more would keep Ctrl-C waiting.
 LAUNCH_ENTRIES = 1 << 33
+#: A block is a sixteenth of its problem within these sizes, and no smaller than one fused tile.
+BLOCK_SIZES = 256, 1024
+#: Variables of a block that one warp holds in its registers.
+VARIABLES_A_WARP = 256
+#: The lanes and deals that one program reads at a time.
+LANES, DEALS = 4, 256
 
 
 def block_size(length: int) -> int:
-    """A power of two near an eighth of the variables."""
-    smallest = min(256, max(64, triton.next_power_of_2(length)))
-    return min(max(triton.next_power_of_2(length // 16), smallest), TUNE["block"])
+    smallest, largest = BLOCK_SIZES
+    size = min(max(length // 16, min(length, smallest), DOWN), largest)
+    return triton.next_power_of_2(size)
 
 
 class CudaState:
+    _flags: Tensor
+    _gradient: Tensor
+
     def __init__(self, batch: Batch, fast: Tiles, exact: ExactTiles, card: Card) -> None:
         self._tiles, self._exact, self._card = fast, exact, card
         count, self._length = len(batch.sizes), int(batch.sizes.max())
@@ -65,41 +74,28 @@ class CudaState:
         if not np.array_equal(targets, self._known_targets):
             self._known_targets, self._targets = targets.copy(), self._card.put(targets)
         count, groups, size = len(targets), self._batch.n_groups, self._size
-        lanes, deals = (size // 2 // groups, 8) if INTERPRETED else (4, 256)
+        lanes, deals = (size // 2 // groups, 8) if INTERPRETED else (LANES, DEALS)
         variables = self._gradient, self._flags
         selection.make_offers[count, size // 2 // groups // lanes, groups](
             *variables, self._length, self._n_kept, self._members, size, groups, lanes, deals
         )
+        block = self._rows, self._length, self._members, self._targets
         results = self._measures, self._block_rows, self._is_open
-        selection.measure[count,](
-            *variables,
-            self._rows,
-            self._length,
-            self._members,
-            self._targets,
-            *results,
-            size,
-            self._copies,
-        )
+        selection.measure[count,](*variables, *block, *results, size, self._copies)
         found = self._measures.cpu().numpy().copy()  # The round's one wait for the card.
         steps, free = found[:, 5:].T.astype(np.int64)
         return Measures(found[:, :2], found[:, 2:4], found[:, 4], steps, free)
 
     def solve(self, max_steps: int) -> None:
         self._tiles.fill_blocks(self._block_rows, self._is_open, self._matrices)
+        block = self._matrices, self._block_rows, self._members, self._n_kept
+        variables = self._beta, self._lower, self._upper, self._gradient, self._flags, self._length
+        limits = self._measures, self._targets, self._is_open, max_steps
+        moves = self._scratch, self._movers, self._changes, self._counts
+        constants = self._size, self._batch.n_groups, self.roundoff
+        warps = max(1, self._size // VARIABLES_A_WARP)
         smo.solve_blocks[len(self._matrices),](
-            *(self._matrices, self._block_rows, self._members, self._n_kept),
-            *(self._beta, self._lower, self._upper, self._gradient, self._flags, self._length),
-            *(self._measures, self._targets, self._is_open, max_steps, self._scratch),
-            *(
-                self._movers,
-                self._changes,
-                self._counts,
-                TUNE["reduction"],
-                int(self._size * TUNE["keep"]),
-            ),
-            *(self._size, self._batch.n_groups, self.roundoff),
-            num_warps=max(1, self._size // TUNE["smo"]),
+            *block, *variables, *limits, *moves, *constants, num_warps=warps
         )
 
     def update(self) -> None:

@@ -14,6 +14,8 @@ from widemargin.engines.cuda.rows import Rows
 
 #: Movers in one float64 tile.
 TILE_MOVERS = 4096
+#: The rows and movers of one fused tile. The interpreter is faster with fewer, larger programs.
+ACROSS, DOWN = 1024 if INTERPRETED else 128, 64
 
 
 class Tiles(Protocol):
@@ -47,7 +49,7 @@ class ExactTiles:
         self.formula, self.rows, self._entries = formula, rows, card.tile_entries()
 
     def fill_blocks(self, rows: Tensor, is_open: Tensor, out: Tensor) -> None:
-        for problems, across, down in self._cut(*rows.shape, rows.shape[1]):
+        for problems, across, down in self._cut(rows, rows.shape[1]):
             first, second = (self.rows.take(rows[problems, part]) for part in (across, down))
             out[problems, across, down] = self.formula(first, second)
 
@@ -67,16 +69,16 @@ class ExactTiles:
     def products(self, queries: Rows, rows: Tensor, movers: Tensor, weights: Tensor) -> Tensor:
         """K(rows[k], movers[k]) @ weights[k] for each k, where `rows` are rows of `queries`."""
         sums = weights.new_zeros((*rows.shape, weights.shape[-1]))
-        for problems, across, down in self._cut(*rows.shape, movers.shape[1]):
+        for problems, across, down in self._cut(rows, movers.shape[1]):
             tile = self.formula(
                 queries.take(rows[problems, across]), self.rows.take(movers[problems, down])
             )
             sums[problems, across] += tile @ weights[problems, down]
         return sums
 
-    def _cut(self, count: int, n_rows: int, n_movers: int) -> list[tuple[slice, slice, slice]]:
-        """Cut count × n_rows × n_movers entries into tiles that fit, with their dense operands."""
-        width = self.rows.width
+    def _cut(self, rows: Tensor, n_movers: int) -> list[tuple[slice, slice, slice]]:
+        """Cut problems × rows × movers into tiles that fit, with their dense operands."""
+        (count, n_rows), width = rows.shape, self.rows.width
         down = max(1, min(n_movers, TILE_MOVERS, self._entries // width))
         across = max(1, min(n_rows, self._entries // max(down, width)))
         together = max(1, self._entries // max(across * down, max(across, down) * width))
@@ -108,9 +110,8 @@ class FusedTiles:
 
     def fill_blocks(self, rows: Tensor, is_open: Tensor, out: Tensor) -> None:
         count, size = rows.shape
-        side = min(size, TUNE["side"])
-        fused.fill_blocks[count, size // side, size // side](
-            *self._data, rows, is_open, out, SIZE=size, SIDE=side, **self._constants
+        fused.fill_blocks[count, size // DOWN, size // DOWN](
+            *self._data, rows, is_open, out, SIZE=size, SIDE=DOWN, **self._constants
         )
 
     def add_products(
@@ -123,34 +124,7 @@ class FusedTiles:
         out: Tensor,
     ) -> None:
         count, n_rows, copies = out.shape
-        across = 1024 if INTERPRETED else TUNE["across"]
-        fused.add_products[triton.cdiv(n_rows, across), count](
-            *self._data,
-            rows,
-            sizes,
-            n_rows,
-            movers,
-            changes,
-            counts,
-            movers.shape[1],
-            out,
-            COPIES=copies,
-            ACROSS=across,
-            DOWN=TUNE["down"],
-            num_warps=TUNE["warps"],
-            num_stages=TUNE["stages"],
-            **self._constants,
+        targets, sources = (rows, sizes, n_rows), (movers, changes, counts, movers.shape[1])
+        fused.add_products[triton.cdiv(n_rows, ACROSS), count](
+            *self._data, *targets, *sources, out, copies, ACROSS, DOWN, **self._constants
         )
-
-
-TUNE = {
-    "side": 64,
-    "across": 128,
-    "down": 64,
-    "warps": 4,
-    "stages": 3,
-    "block": 1024,
-    "smo": 256,
-    "reduction": 0.1,
-    "keep": 0.5,
-}
