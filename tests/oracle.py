@@ -151,3 +151,14 @@ def assert_true_certificate(model, X, y=None, weights=None, converged=True):
     assert certificate.gap == max(claim.gap for claim in certificate.problems)
     assert certificate.violation == max(claim.violation for claim in certificate.problems)
     assert certificate.converged == converged, certificate
+
+
+def assert_published(margins, percent):
+    """The optimum's margins on a test set give an accuracy that LIBSVM printed.
+
+    LIBSVM stops at a violation of 1e-3, so it puts a row that near the boundary on either side.
+    One row of svmguide1 is 2e-4 on the wrong side at the optimum, and right in the published run.
+    """
+    surely, possibly = ((margins > edge).sum() for edge in (1e-3, -1e-3))
+    assert possibly - surely <= 2
+    assert surely <= round(percent * len(margins) / 100) <= possibly

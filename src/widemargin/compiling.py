@@ -20,10 +20,7 @@ OPTIONS: dict[str, Any] = {
 
 
 def compiled(function: Function) -> Function:
-    """Compile on first use, and keep the machine code on disk where something is writable.
-
-    The function may call compiled code in its own folder only: see `_digest`.
-    """
+    """Compile on first use, and keep the machine code on disk where something is writable."""
     return _cached(function, OPTIONS)
 
 
@@ -56,5 +53,11 @@ def inlined(function: Function) -> Function:
 @cache
 def _digest(folder: Path) -> str:
     # Numba's cache misses a change to a callee in another file, so the name has to show it.
-    sources = (path.read_bytes() for path in [Path(__file__), *sorted(folder.glob("*.py"))])
+    # Callees share their caller's folder; constants also come from these files.
+    package = Path(__file__).parent
+    shared = [
+        package / name
+        for name in ("compiling.py", "problem.py", "engines/status.py", "kernels/base.py")
+    ]
+    sources = (path.read_bytes() for path in [*shared, *sorted(folder.glob("*.py"))])
     return hashlib.sha256(b"".join(sources)).hexdigest()[:8]

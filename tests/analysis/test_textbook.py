@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks.datasets import SHARED
+from tests.oracle import assert_published
 from widemargin import SVC, LinearSVC, margins
 from widemargin.kernels import RBF, Linear, Polynomial
 
@@ -84,9 +85,8 @@ def test_the_kernel_trick():
 def test_positive_margins_give_the_published_accuracies(name, scaler, C, gamma, percent):
     file = SHARED / "data" / "files" / name
     X, y, X_test, y_test = load_svmlight_files([file, f"{file}.t"])
-    model = make_pipeline(scaler, SVC(C=C, kernel=RBF(gamma))).fit(X.toarray(), y)
-    wrong = margins(model, X_test.toarray(), y_test).counts["misclassified"]
-    assert 100 * (1 - wrong / len(y_test)) == pytest.approx(percent, abs=1e-4)
+    model = make_pipeline(scaler, SVC(C=C, kernel=RBF(gamma), tol=1e-9)).fit(X.toarray(), y)
+    assert_published(margins(model, X_test.toarray(), y_test).functional, percent)
 
 
 @pytest.mark.parametrize("page", ["from-margin-to-kernel", "margins", "kernels", "probabilities"])

@@ -10,6 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks.datasets import SHARED
+from tests.oracle import assert_published
 from tests.samples import sample
 from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
@@ -120,5 +121,5 @@ def test_accuracies_of_hsu_chang_and_lin(name, scaled, C, gamma, percent):
     if scaled:
         scaler = MinMaxScaler((-1, 1)).fit(X)
         X, X_test = scaler.transform(X), scaler.transform(X_test)
-    accuracy = SVC(C=C, gamma=gamma).fit(X, y).score(X_test, y_test)
-    assert 100 * accuracy == pytest.approx(percent, abs=1e-4)
+    model = SVC(C=C, gamma=gamma, tol=1e-9).fit(X, y)
+    assert_published(model.decision_function(X_test) * np.where(y_test > 0, 1, -1), percent)
