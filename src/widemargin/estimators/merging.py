@@ -29,7 +29,7 @@ class MergedRows:
 
         Equal rows fill up in turn to cost × weight, so that as few as possible are support vectors.
         """
-        members = np.flatnonzero(coefficients.any(axis=0)[self._merged_into])
+        members = np.flatnonzero(np.take(coefficients.any(axis=0), self._merged_into))
         if len(self.rows) == len(self._rows):
             return self._rows[members], coefficients[:, members]
         members = members[np.argsort(self._merged_into[members], kind="stable")]

@@ -1,8 +1,10 @@
 """The card: which one, how much room it has, and getting arrays onto it."""
 
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,12 @@ REMEDY = "Free the card's memory, use fewer rows or columns, or set device='cpu'
 
 def count_cards() -> int:
     return 1 if INTERPRETED else torch.cuda.device_count()
+
+
+@cache
+def _turn(device: torch.device) -> "threading.RLock":
+    """Work is sized from the free memory, which two fits at once would both count on."""
+    return threading.RLock()
 
 
 class Card:
@@ -51,9 +59,10 @@ class Card:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Make this the card that Triton launches on."""
+        """Make this the card that Triton launches on, once no other thread is using it."""
         try:
-            with nullcontext() if INTERPRETED else torch.cuda.device(self.device):
+            current = nullcontext() if INTERPRETED else torch.cuda.device(self.device)
+            with _turn(self.device), current:
                 yield
         except torch.OutOfMemoryError as error:
             raise MemoryError(f"The GPU ran out of memory. {REMEDY}") from error
