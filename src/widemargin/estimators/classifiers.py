@@ -108,7 +108,7 @@ class KernelClassifier(Scored, ClassifierMixin, KernelMachine):
         self.probA_, self.probB_ = calibrate(self, training) if wanted else np.empty((2, 0))
 
     def _read_targets(self, y: Any, weights: Floats) -> tuple[Indices, Floats]:
-        vars(self).pop("_class_order", None)
+        self.__dict__.pop("_class_order", None)
         self.classes_, codes = read_labels(y)
         self.class_weight_ = weigh_classes(self.class_weight, self.classes_, codes, weights)
         return codes, weights * self.class_weight_[codes]
