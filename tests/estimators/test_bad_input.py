@@ -52,7 +52,6 @@ def test_bad_data(name, damage, cause):
         (SVR(), [0, 1, np.inf, 1], "infinity"),
         (SVR(), [0, 1, 1e200, 1], "range"),
     ],
-    ids=str,
 )
 def test_bad_targets_and_kernels(model, y, cause):
     with pytest.raises(ValueError, match=cause):
