@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite
 
 from widemargin.arrays import Data, Floats, Indices, read_only, split_range
-from widemargin.compiling import compiled
+from widemargin.compiling import compiled_lean
 from widemargin.threads import Workers
 
 #: The sizes of value whose squares float64 can hold and add.
@@ -64,7 +64,7 @@ class Survey:
         return first
 
 
-@compiled
+@compiled_lean
 def _describe(
     starts: Indices,
     columns: Indices,
@@ -96,7 +96,7 @@ def _describe(
         moments[2, row] = max(squares / width - (total / width) * (total / width), 0.0)
 
 
-@compiled
+@compiled_lean
 def _find_first(
     starts: Indices,
     columns: Indices,

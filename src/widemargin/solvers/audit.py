@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.arrays import Floats, Indices
-from widemargin.compiling import compiled, inner
+from widemargin.compiling import compiled_lean, inner
 from widemargin.problem import Batch, Form
 
 SOFT_MARGIN, FREE_MARGIN = int(Form.SOFT_MARGIN), int(Form.FREE_MARGIN)
@@ -46,7 +46,10 @@ def audit(
     extremes = np.full((count, 2), np.inf), np.full((count, 2), -np.inf)
     result = Audit._make([*np.empty((6, count)), *extremes])
     variables = batch.rows.offsets, batch.cell, batch.p, batch.lower, batch.upper, batch.start
-    _audit(int(batch.form), *variables, batch.units, beta, gradient, blur, bisections, result)
+    hinges = np.empty((batch.sizes.max(), 4))
+    _audit(
+        int(batch.form), *variables, batch.units, beta, gradient, blur, bisections, hinges, result
+    )
     return result
 
 
@@ -56,7 +59,7 @@ def cancel_twins(beta: Floats) -> Floats:
     return np.column_stack([np.maximum(net, 0), np.minimum(net, 0)]).ravel()
 
 
-@compiled
+@compiled_lean
 def _audit(
     form: int,
     offsets: Indices,
@@ -70,9 +73,9 @@ def _audit(
     gradient: Floats,
     blur: Floats,
     bisections: int,
+    hinges: Floats,
     out: Audit,
 ) -> None:
-    hinges = np.empty((len(beta), 4))
     for k in range(len(units)):
         first, last = np.uint64(offsets[k]), np.uint64(offsets[k + 1])
         quadratic = linear = mass = 0.0

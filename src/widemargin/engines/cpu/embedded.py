@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from widemargin.arrays import Data, Floats, Indices, Ragged, as_dense, read_only, split_range
-from widemargin.compiling import compiled
+from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.lanes import MOST_LANES, aligned
 from widemargin.engines.cpu.links import link_in_place
 from widemargin.engines.cpu.panels import (
@@ -239,7 +239,7 @@ def _compress_dense(X: Data, embedding: Embedding, workers: Workers) -> Compress
     return starts, columns, values, squares
 
 
-@compiled
+@compiled_lean
 def _move_and_scale(X: Floats, centre: Floats, factor: float, out: Floats, squares: Floats) -> None:
     for i in range(X.shape[0]):
         square = 0.0
@@ -249,7 +249,7 @@ def _move_and_scale(X: Floats, centre: Floats, factor: float, out: Floats, squar
         squares[i] = square
 
 
-@compiled
+@compiled_lean
 def _count_differing(X: Floats, centre: Floats, counts: Indices) -> None:
     for i in range(X.shape[0]):
         count = 0
@@ -258,7 +258,7 @@ def _count_differing(X: Floats, centre: Floats, counts: Indices) -> None:
         counts[i] = count
 
 
-@compiled
+@compiled_lean
 def _copy_differing(
     X: Floats,
     centre: Floats,
