@@ -50,6 +50,12 @@ def split_range(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
+def deal_folds(strata: NDArray[Any], count: int, seed: int) -> Indices:
+    """Each row's fold. The rows of each stratum are shuffled, and dealt out like cards."""
+    order = np.random.default_rng(seed).permutation(len(strata))
+    return np.argsort(order[np.argsort(strata[order], kind="stable")]) % count
+
+
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """A view that cannot be written, so that Numba compiles once for both kinds of array."""
     view = array.view()

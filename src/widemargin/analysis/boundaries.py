@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from sklearn.base import is_classifier
-from sklearn.pipeline import Pipeline
 from sklearn.utils import column_or_1d
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted
@@ -35,7 +34,7 @@ class Sides(NamedTuple):
 def unwrap(model: Any, X: Data = None) -> tuple[Any, Data]:
     """Return the estimator inside any pipelines and searches, and X as it would receive it."""
     while True:
-        if isinstance(model, Pipeline):
+        if hasattr(model, "steps"):  # A Pipeline, whose module is slow to load.
             X = model[:-1].transform(X) if len(model) > 1 and X is not None else X
             model = model[-1]
         elif hasattr(model, "best_estimator_"):

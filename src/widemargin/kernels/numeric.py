@@ -5,10 +5,9 @@ from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy  # Its `spatial` is slow to load, and this way loads on first use.
 from scipy import sparse
-from scipy.spatial.distance import cdist
 from scipy.special import gammaln, xlogy
-from sklearn.preprocessing import PolynomialFeatures
 
 from widemargin.arrays import Data, Floats, as_dense
 from widemargin.kernels.base import Domain, Kernel, Link, ProductForm
@@ -78,6 +77,8 @@ class Polynomial(PointKernel):
         >>> (Polynomial(2).feature_map([1, 3]) ** 2).round(9).tolist()  # (x², √2 xy, y²)²
         [1.0, 18.0, 81.0]
         """
+        from sklearn.preprocessing import PolynomialFeatures  # It is slow to load.
+
         if not self.check().is_mercer:
             raise ValueError(f"With coef0={self.coef0} below 0, the kernel has no feature map.")
         points, degree = as_dense(_as_points(X)), int(self.degree)
@@ -125,7 +126,8 @@ class RBF(PointKernel):
         self.gamma = gamma
 
     def _matrix(self, X: Data, Z: Data) -> Floats:
-        return np.exp(-self.gamma * cdist(*_on_used_columns(X, Z), "sqeuclidean"))
+        squares = scipy.spatial.distance.cdist(*_on_used_columns(X, Z), "sqeuclidean")
+        return np.exp(-self.gamma * squares)
 
     def product_form(self) -> ProductForm:
         return ProductForm(Link.EXP2, 2 * float(self.gamma) * np.log2(np.e))
@@ -143,7 +145,7 @@ class Laplacian(PointKernel):
 
             distances = manhattan_distances(_with_short_indices(X), _with_short_indices(Z))
         else:
-            distances = cdist(X, Z, "cityblock")
+            distances = scipy.spatial.distance.cdist(X, Z, "cityblock")
         distances *= -self.gamma
         return np.exp(distances, out=distances)
 

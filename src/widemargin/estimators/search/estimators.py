@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+import sklearn  # Its `metrics` are slow to load, and this way load on first use.
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import get_scorer
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -103,7 +103,7 @@ class Search:
         extras = {} if sample_weight is None else {"sample_weight": sample_weight}
         if self.scoring is None:
             return self._best.score(X, y, **extras)
-        return get_scorer(self.scoring)(self._best, X, y, **extras)
+        return sklearn.metrics.get_scorer(self.scoring)(self._best, X, y, **extras)
 
     @property
     def _best(self) -> Any:

@@ -1,18 +1,12 @@
 """Split the rows, and pose each fold's problems from its training rows alone."""
 
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
-from sklearn.model_selection import (
-    GroupKFold,
-    KFold,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    check_cv,
-)
 
 from widemargin.arrays import Data, Floats, Indices, count_rows
 from widemargin.estimators.inputs import locate_targets, read_weights, weigh_classes
@@ -68,7 +62,7 @@ class Fold(NamedTuple):
 def make_folds(model: Any, dataset: Dataset, cv: Any, X: Any, y: Any, groups: Any) -> list[Fold]:
     rows, folds = np.arange(len(dataset.places)), []
     pose = _pose_classes if is_classifier(model) else _pose_tube
-    for number, (train, test) in enumerate(_splitter(model, cv, groups).split(X, y, groups)):
+    for number, (train, test) in enumerate(_split(model, cv, X, y, groups)):
         train, test = rows[train], rows[test]
         for part, name in ((train, "training"), (test, "held-out")):
             if not dataset.weights[part].any():
@@ -79,13 +73,19 @@ def make_folds(model: Any, dataset: Dataset, cv: Any, X: Any, y: Any, groups: An
     return folds
 
 
-def _splitter(model: Any, cv: Any, groups: Any) -> Any:
+def _split(model: Any, cv: Any, X: Any, y: Any, groups: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(cv, list):
+        return cv
+    from sklearn import model_selection as splitters  # They are slow to load.
+
     cv = DEFAULT_FOLDS if cv is None else cv
-    if not isinstance(cv, Integral):
-        return check_cv(cv)
-    if is_classifier(model):
-        return StratifiedKFold(cv) if groups is None else StratifiedGroupKFold(cv)
-    return KFold(cv) if groups is None else GroupKFold(cv)
+    if isinstance(cv, Integral):
+        if is_classifier(model):
+            kind = splitters.StratifiedKFold if groups is None else splitters.StratifiedGroupKFold
+        else:
+            kind = splitters.KFold if groups is None else splitters.GroupKFold
+        cv = kind(cv)
+    return splitters.check_cv(cv).split(X, y, groups)
 
 
 Posed = tuple[list[DualProblem], Indices, Floats]

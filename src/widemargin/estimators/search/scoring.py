@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import sklearn  # Its `metrics` are slow to load, and this way load on first use.
 from numpy.typing import NDArray
-from sklearn import metrics
 from sklearn.base import is_classifier
 from sklearn.utils import Tags, get_tags
 
@@ -47,12 +47,25 @@ FROM_COUNTS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
     "f1_macro": _f1_macro,
     "f1_weighted": _f1_weighted,
 }
-#: Metrics that take a column for each setting, and their signs.
-FROM_COLUMNS = {
-    "r2": (metrics.r2_score, 1),
-    "neg_mean_squared_error": (metrics.mean_squared_error, -1),
-    "neg_root_mean_squared_error": (metrics.root_mean_squared_error, -1),
-    "neg_mean_absolute_error": (metrics.mean_absolute_error, -1),
+
+
+def _r2(truth: Floats, predictions: Floats, weights: Floats) -> Floats:
+    truths = np.broadcast_to(truth, predictions.shape).T
+    return sklearn.metrics.r2_score(
+        truths, predictions.T, sample_weight=weights, multioutput="raw_values"
+    )
+
+
+def _minus_mean(losses: Floats, weights: Floats) -> Floats:
+    return -np.average(losses, axis=1, weights=weights)
+
+
+#: Functions of the truth y, a row of predictions for each setting, and the weights.
+FROM_PREDICTIONS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
+    "r2": _r2,
+    "neg_mean_squared_error": lambda y, found, w: _minus_mean((found - y) ** 2, w),
+    "neg_root_mean_squared_error": lambda y, found, w: -np.sqrt(-_minus_mean((found - y) ** 2, w)),
+    "neg_mean_absolute_error": lambda y, found, w: _minus_mean(np.abs(found - y), w),
 }
 
 
@@ -64,11 +77,11 @@ class Scorer:
         self.is_weighted = is_weighted
         self.scoring = scoring or ("accuracy" if is_classifier(model) else "r2")
         self._n_classes = len(getattr(model, "classes_", ()))
-        self._is_common = self.scoring in list(FROM_COUNTS if self._n_classes else FROM_COLUMNS)
+        self._is_common = self.scoring in list(FROM_COUNTS if self._n_classes else FROM_PREDICTIONS)
         #: What the scores need of the decisions.
         self.accuracy = Accuracy(signs_only=self._is_common and self._n_classes > 0)
         if not self._is_common:
-            self._scorer = metrics.get_scorer(self.scoring)
+            self._scorer = sklearn.metrics.get_scorer(self.scoring)
 
     def __call__(self, fold: Fold, settings: list[Setting], decisions: Floats) -> Floats:
         """Return a score for each setting, from decisions by setting, row and output."""
@@ -78,9 +91,7 @@ class Scorer:
             return self._one_by_one(fold, settings, decisions, predictions)
         if self._n_classes:
             return FROM_COUNTS[self.scoring](*self._count(truth, predictions, weights))
-        metric, sign = FROM_COLUMNS[self.scoring]
-        truths = np.broadcast_to(truth, predictions.shape).T
-        return sign * metric(truths, predictions.T, sample_weight=weights, multioutput="raw_values")
+        return FROM_PREDICTIONS[self.scoring](truth, predictions, weights)
 
     def _predict(self, decisions: Floats) -> NDArray[Any]:
         if self._n_classes > 2:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from widemargin.arrays import Data, Floats, Indices
+from widemargin.arrays import Data, Floats, Indices, deal_folds
 from widemargin.io.libsvm.data import DataFile, pick_columns
 from widemargin.io.libsvm.model_file import LARGEST_LABEL, ModelFile
 from widemargin.io.libsvm.models import ESTIMATORS, KERNELS, describe, rebuild
@@ -71,11 +71,9 @@ class Recipe:
 
     def cross_validate(self, data: DataFile, n_folds: int) -> Floats:
         """Each row's prediction by the other folds, which are shuffled the same way every time."""
-        order = np.random.default_rng(0).permutation(len(data.y))
-        if self.has_classes:
-            order = order[np.argsort(data.y[order], kind="stable")]
-        fold, predictions = np.argsort(order) % n_folds, np.empty(len(order))
-        for number in range(min(n_folds, len(order))):
+        strata = data.y if self.has_classes else np.zeros(len(data.y))
+        fold, predictions = deal_folds(strata, n_folds, seed=0), np.empty(len(strata))
+        for number in range(fold.max() + 1):
             contents = self.train(data.take(np.flatnonzero(fold != number)))
             held = np.flatnonzero(fold == number)
             predictions[held] = predict(contents, data.take(held), self.probability)[0]

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # Its `optimize` is slow to load, and this way loads on first use.
 
 from widemargin.arrays import Floats, Indices, Mask
 from widemargin.solvers.linear import simplex
@@ -149,7 +149,7 @@ def _search(
 
     if not derivative(1.0) > 0:
         return 1.0
-    return brentq(derivative, 0, 1, xtol=1e-300, rtol=1e-6, disp=False)
+    return scipy.optimize.brentq(derivative, 0, 1, xtol=1e-300, rtol=1e-6, disp=False)
 
 
 def _project(wanted: Floats) -> Floats:

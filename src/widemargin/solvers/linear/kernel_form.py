@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy  # Its `optimize` is slow to load, and this way loads on first use.
 
 from widemargin.arrays import Floats, Indices, as_dense
 from widemargin.problem import Batch, DualProblem, Form, Solution
@@ -112,5 +112,6 @@ class KernelForm:
         system = np.vstack(
             [(as_dense(self._design.X[rows]) / spreads).T * signs, beta > 0, beta < 0]
         )
-        shares, residual = nnls(system, np.r_[np.zeros(len(spreads)), 1, 1], maxiter=50 * len(rows))
+        wanted = np.r_[np.zeros(len(spreads)), 1, 1]
+        shares, residual = scipy.optimize.nnls(system, wanted, maxiter=50 * len(rows))
         return rows, signs * shares * (shares > BALANCED) if residual < PRECISION else beta
