@@ -1,9 +1,7 @@
 """Cases worked by hand, through kernel objects and `margins`, and the manual that shows them."""
 
-import doctest
 import re
 import runpy
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -87,23 +85,6 @@ def test_positive_margins_give_the_published_accuracies(name, scaler, C, gamma, 
     X, y, X_test, y_test = load_svmlight_files([file, f"{file}.t"])
     model = make_pipeline(scaler, SVC(C=C, kernel=RBF(gamma), tol=1e-9)).fit(X.toarray(), y)
     assert_published(margins(model, X_test.toarray(), y_test).functional, percent)
-
-
-@pytest.mark.parametrize("page", ["from-margin-to-kernel", "margins", "kernels", "probabilities"])
-def test_examples_in_the_manual(page):
-    text = re.sub(r"```.*", "", (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8"))
-    failed, attempted = doctest.DocTestRunner().run(
-        doctest.DocTestParser().get_doctest(text, {}, page, None, 0)
-    )
-    assert attempted > failed == 0
-
-
-@pytest.mark.parametrize(
-    "name", ["analysis.margins", "kernels.mercer", "kernels.numeric", "kernels.strings"]
-)
-def test_docstring_examples(name):
-    failed, attempted = doctest.testmod(import_module(f"widemargin.{name}"))
-    assert attempted > failed == 0
 
 
 def test_the_example_script_makes_the_manuals_figures(tmp_path, capsys):

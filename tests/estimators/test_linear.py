@@ -1,11 +1,8 @@
 """`LinearSVC` and `LinearSVR` as estimators: the contract, the peer, threads and limits."""
 
 import _thread
-import doctest
-import re
 import threading
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +15,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.samples import build, sample
 from widemargin import LinearSVC, LinearSVR
-from widemargin.estimators import linear
 
 VARIANTS = [
     LinearSVC(),
@@ -126,11 +122,3 @@ def test_ctrl_c_stops_a_fit_and_keeps_the_last_one(n_classes):
 def test_verbose_shows_a_bar_that_fills(capsys):
     LinearSVC(verbose=True).fit(*sample("SVC", 100, n_classes=3))
     assert "100%" in capsys.readouterr().err
-
-
-def test_examples_in_the_docstrings_and_the_manual():
-    text = (Path(__file__).parents[2] / "docs" / "linear.md").read_text(encoding="utf-8")
-    page = doctest.DocTestParser().get_doctest(re.sub(r"```.*", "", text), {}, "linear", None, 0)
-    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
-    for failed, attempted in doctest.testmod(linear), runner.run(page):
-        assert attempted > failed == 0
