@@ -18,7 +18,7 @@ from widemargin import write_libsvm
 
 TRAINING_ROWS = 32_561
 SIZES = 4000, 8000, 16_000, TRAINING_ROWS
-OURS = [sys.executable, "-c", "from widemargin.cli import main; main()"]
+OURS = [sys.executable, "-m", "widemargin"]
 #: A program is run again until this many seconds have passed.
 BUDGET = 3.0
 

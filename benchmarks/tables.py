@@ -15,10 +15,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 import widemargin
 from benchmarks import datasets
+from widemargin.workflow.folds import Split
 from widemargin.workflow.study import Study
+from widemargin.workflow.tuning import Tuning
 from widemargin.workflow.validation import Plan
 
 ROOT, FILES = Path(__file__).parents[1], datasets.SHARED / "data" / "files" / "csv"
@@ -28,7 +31,7 @@ TABLES = {
     "bank": (FILES / "bank-additional.csv", "y"),
 }
 SETS = ["breast_cancer", "golub", "khan", "colon", "penguins", "bank"]
-OURS = [sys.executable, "-c", "from widemargin.cli import main; main()", "fit"]
+OURS = [sys.executable, "-m", "widemargin", "fit"]
 PEER = [sys.executable, "-m", "benchmarks.tables_peer"]
 
 
@@ -59,19 +62,30 @@ def run_ours(path: Path, target: str) -> tuple[float, dict]:
 
 
 def describe_search(study: Study) -> dict:
-    """Our outer folds, and the grid of our final search, for the peer to repeat."""
-    grids = [
-        {"kernel": [kernel], "C": search.Cs_.tolist()}
-        | ({} if search.gammas_ is None else {"gamma": search.gammas_.tolist()})
-        for kernel, search in study.tuning.searches.items()
-    ]
-    rounds = Plan.of(study.data.target, None, 0).rounds
+    """Our outer folds, and the grid of each of our searches, for the peer to repeat."""
+    data = study.data
+
+    def describe_fold(fold: Split) -> dict:
+        part = data.cells.take(fold.train), data.target.take(fold.train)
+        return {
+            "test": fold.test.tolist(),
+            "grid": grid_of(clone(study.model).fit_cells(*part, None)),
+        }
+
     return {
         "target": study.model.target_,
         "metric": study.score.metric,
-        "grids": grids,
-        "rounds": [[fold.test.tolist() for fold in folds] for folds in rounds],
+        "grid": grid_of(study.tuning),
+        "rounds": [list(map(describe_fold, one)) for one in Plan.of(data.target, None, 0).rounds],
     }
+
+
+def grid_of(tuning: Tuning) -> list[dict]:
+    return [
+        {"kernel": [kernel], "C": search.Cs_.tolist()}
+        | ({} if search.gammas_ is None else {"gamma": search.gammas_.tolist()})
+        for kernel, search in tuning.searches.items()
+    ]
 
 
 def compare(name: str, folder: Path) -> str:

@@ -31,7 +31,7 @@ def on_page_markdown(markdown, *, page, **_):
     from typer.main import get_command
     from typer.testing import CliRunner
 
-    from widemargin.cli import app
+    from widemargin.cli.app import app
 
     for name in get_command(app).commands:
         shown = CliRunner().invoke(

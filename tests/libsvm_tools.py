@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file, make_classification
 from typer.testing import CliRunner
 
-from widemargin.cli import app
+from widemargin.cli.app import app
 
 needs_libsvm = pytest.mark.skipif(not shutil.which("svm-train"), reason="LIBSVM is not installed")
 #: Labels that first appear in neither ascending nor descending order.

@@ -51,6 +51,12 @@ def inlined(function: Function) -> Function:
 
 
 @cache
+def wake() -> None:
+    """Have Numba load its parts now, as it otherwise does in the first compiled call."""
+    compiled_lean(lambda: None)()
+
+
+@cache
 def _digest(folder: Path) -> str:
     # Numba's cache misses a change to a callee in another file, so the name has to show it.
     # Callees share their caller's folder; constants also come from these files.

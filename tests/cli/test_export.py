@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import widemargin
 from tests.runtime import assert_agrees, input_type
 from tests.samples import sample
-from widemargin.cli import app
+from widemargin.cli.app import app
 from widemargin.kernels import Laplacian, Spectrum
 
 needs_libsvm = pytest.mark.skipif(not shutil.which("svm-scale"), reason="needs libsvm-tools")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import widemargin
-from widemargin.cli import main
+from widemargin.cli import run
 from widemargin.report import page
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "breast_cancer.csv"
@@ -33,13 +33,7 @@ def command(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
     TABLE.to_csv("table.csv", index=False)
 
-    def run(line, *more):
-        monkeypatch.setattr(sys, "argv", ["widemargin", *line.split(), *map(str, more)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
+    return lambda line, *more: (run([*line.split(), *map(str, more)]), *capsys.readouterr())
 
 
 def test_the_example_gets_its_score_and_certificate(command):

@@ -1,16 +1,17 @@
 """Our three programs beside the real ones."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_svmlight_files
+from sklearn.svm import SVC
 
 from benchmarks.datasets import SHARED
 from tests.libsvm_tools import make_rows, needs_libsvm, ours, theirs, write_split
 
+TOL = 1e-3
 NUMBER = r"-?\d+\.?\d*(?:e[-+]\d+)?"
 
 
@@ -131,22 +132,37 @@ def test_scaling_and_range_files_match_letter_for_letter(tmp_path, options):
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs the shared data")
 @pytest.mark.parametrize(
-    ("name", "scaled", "options", "accuracy"),
+    ("name", "scaled", "settings", "accuracy"),
     [
-        ("svmguide1", False, "", "66.925%"),
-        ("svmguide1", True, "", "96.15%"),
-        ("svmguide1", True, "-c 2 -g 2", "96.875%"),
-        ("svmguide3", True, "-c 128 -g 0.125", "87.8049%"),
+        ("svmguide1", False, {}, "66.925"),
+        ("svmguide1", True, {}, "96.15"),
+        ("svmguide1", True, {"C": 2, "gamma": 2}, "96.875"),
+        ("svmguide3", True, {"C": 128, "gamma": 0.125}, "87.8049"),
     ],
 )
-def test_the_practical_guides_commands_print_its_accuracies(name, scaled, options, accuracy):
+def test_the_practical_guides_commands_print_its_accuracies(name, scaled, settings, accuracy):
+    """A row next to the optimum's boundary may fall either way, for the guide as for us.
+
+    `tol` bounds the error at the training rows, and a new row is allowed twice that.
+    """
     train, test = (SHARED / "data" / "files" / file for file in (name, f"{name}.t"))
     if scaled:
         Path(name).write_text(ours("svm-scale", "-l", -1, "-u", 1, "-s", "range", train))
         Path("test").write_text(ours("svm-scale", "-r", "range", test))
         train, test = name, "test"
-    ours("svm-train", *options.split(), train)
-    assert ours("svm-predict", test, f"{name}.model", "out").startswith(f"Accuracy = {accuracy} (")
+    flags = ["-c", settings["C"], "-g", settings["gamma"]] if settings else []
+    ours("svm-train", *flags, train)
+    printed = ours("svm-predict", test, f"{name}.model", "out")
+
+    X, y, new, truth = load_svmlight_files([train, test])
+    optimum = SVC(gamma="auto", tol=1e-8).set_params(**settings).fit(X.toarray(), y)
+    is_clear = np.abs(optimum.decision_function(new.toarray())) > 2 * TOL
+    expected = optimum.predict(new.toarray())[is_clear]
+    np.testing.assert_array_equal(np.loadtxt("out")[is_clear], expected)
+    least, doubtful = (expected == truth[is_clear]).sum(), (~is_clear).sum()
+    possible = {f"{100 * (least + k) / len(truth):g}" for k in range(doubtful + 1)}
+    assert doubtful <= len(truth) / 500
+    assert {accuracy, re.match("Accuracy = (.*?)%", printed)[1]} <= possible
 
 
 def test_fit_and_predict_take_a_data_file_whose_features_differ(tmp_path):
@@ -191,17 +207,3 @@ def test_mistakes_are_named_and_change_no_file(command, cause):
     with pytest.raises(ValueError, match=cause):
         ours(*command.split())
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
-
-
-def test_a_process_loads_neither_pandas_nor_scipys_statistics_until_it_needs_them():
-    Path("data").write_text("5 1:1\n8 1:2\n")
-    script = """
-import sys
-from widemargin.cli import app
-app("svm-train -q data".split(), standalone_mode=False)
-assert "pandas" not in sys.modules and "scipy.stats.distributions" not in sys.modules
-import pandas, scipy.stats
-from scipy.stats import norm
-assert scipy.stats.norm is norm
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,24 +1,20 @@
-import sys
-
 import pytest
 
-from widemargin.cli import main
+from widemargin.cli import run
 
 QUARTIC = "x**3 + (x+1)**4"
 
 
 @pytest.fixture
-def command(monkeypatch, capsys):
+def command(capsys):
     """Returns the exit status or error message, and the printed rows."""
 
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["widemargin", "minimize", *map(str, words)])
-        with pytest.raises(SystemExit) as ended:
-            main()
+    def call(*words):
+        status = run(["minimize", *map(str, words)])
         lines = capsys.readouterr().out.splitlines()
-        return ended.value.code, dict(line.split(maxsplit=1) for line in lines)
+        return status, dict(line.split(maxsplit=1) for line in lines)
 
-    return run
+    return call
 
 
 @pytest.mark.parametrize("method", [[], ["--method", "L-BFGS-B"], ["--method", "adam"]])

@@ -86,5 +86,5 @@ def test_a_browser_shows_it_all_and_runs_and_fetches_nothing(report, browser, wi
     assert page.evaluate("document.scripts.length") == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     sizes = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-    assert len(sizes) >= 4
+    assert len(sizes) == (2 if report[0].score.metric == "r2" else 3)
     assert min(sizes) > 0

@@ -4,45 +4,44 @@ Each command has its own file, and imports the library inside its function so th
 the other commands start quickly.
 """
 
-import gc
 import sys
+from typing import NoReturn
 
-import typer
-
-from widemargin.cli.export import export
-from widemargin.cli.fit import fit
-from widemargin.cli.flags import AS_TYPED
-from widemargin.cli.inspect import inspect
-from widemargin.cli.minimize import minimize
-from widemargin.cli.predict import predict
+from widemargin.cli import process
 from widemargin.cli.svm_predict import svm_predict
 from widemargin.cli.svm_scale import svm_scale
 from widemargin.cli.svm_train import svm_train
 
-#: New objects between two searches for cycles. Python's 700 makes importing a fifth slower.
-OBJECTS_A_COLLECTION = 200_000
-
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(fit)
-app.command()(predict)
-app.command()(inspect)
-app.command()(export)
-# An expression may start with a minus sign, like an option.
-app.command(context_settings={"ignore_unknown_options": True})(minimize)
-for program in svm_train, svm_predict, svm_scale:
-    app.command(**AS_TYPED)(program)
+#: LIBSVM's programs read their own flags, so they need Typer only for their help.
+PROGRAMS = {"svm-train": svm_train, "svm-predict": svm_predict, "svm-scale": svm_scale}
 
 
-@app.callback()
-def describe() -> None:
-    """Support vector machines and optimisers, with a true certificate on every result."""
+def main() -> NoReturn:
+    """Run the command that this process was started with, and end the process."""
+    process.take_over()
+    process.leave(run(sys.argv[1:]))
 
 
-def main() -> None:
-    gc.set_threshold(OBJECTS_A_COLLECTION)
+def run(words: list[str]) -> int | str:
+    """Return the exit status, or the message of a user's mistake."""
     try:
-        app()
+        if words and words[0] in PROGRAMS and "--help" not in words:
+            PROGRAMS[words[0]](words[1:])
+        else:
+            with process.importing():
+                from widemargin.cli.app import app
+            app(words, prog_name="widemargin")
+        sys.stdout.flush()
+    except SystemExit as ended:
+        return ended.code or 0
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        return 1
     except (ValueError, OSError) as error:
-        sys.exit(f"widemargin: {' '.join(str(error).split())}")
-    finally:
-        gc.freeze()  # The last search, at exit, would take longer than many a command.
+        return f"widemargin: {_describe(error)}"
+    return 0
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}."
+    return " ".join(str(error).split())

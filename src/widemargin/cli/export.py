@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from widemargin.cli import reading
+from widemargin.cli import options, process, terminal
+from widemargin.io.atomic import check_outputs, replacing
 
 
 class Format(StrEnum):
@@ -21,7 +22,7 @@ class Numbers(StrEnum):
 
 
 def export(
-    model_file: reading.ModelFile,
+    model_file: options.ModelFile,
     format: Annotated[Format, typer.Option(case_sensitive=False, help="What to write.")],
     output: Annotated[
         Path | None,
@@ -33,15 +34,15 @@ def export(
     ] = None,
 ) -> None:
     """Write a model for ONNX Runtime or LIBSVM. What the format cannot hold is refused."""
-    from widemargin.io.atomic import check_outputs
-    from widemargin.io.model_file import load
-    from widemargin.workflow.names import naming
-
     if dtype and format != Format.ONNX:
         raise ValueError("--dtype is for --format onnx: LIBSVM's files are text.")
     output = output or model_file.with_suffix(f".{format}")
     check_outputs([output], inputs=[model_file])
-    model = load(model_file)
+    with process.importing():
+        from widemargin.io.model_file import load
+        from widemargin.workflow.names import naming
+
+        model = load(model_file)
     with naming(model_file):
         if format == Format.ONNX:
             _export_onnx(model, output, dtype)
@@ -50,7 +51,6 @@ def export(
 
 
 def _export_libsvm(model: Any, output: Path, model_file: Path) -> None:
-    from widemargin.io.atomic import check_outputs
     from widemargin.io.libsvm.models import save_libsvm
     from widemargin.io.libsvm.table_model import save_with_ranges
     from widemargin.workflow.model import TableModel
@@ -58,14 +58,14 @@ def _export_libsvm(model: Any, output: Path, model_file: Path) -> None:
 
     if not isinstance(model, TableModel):
         save_libsvm(model, output)
-        reading.say(f"Wrote {output}.")
+        terminal.say(f"Wrote {output}.")
         return
     ranges = output.with_name(f"{output.name}.range")
     check_outputs([output, ranges], inputs=[model_file])
     save_with_ranges(model, output, ranges)
     columns = model.feature_names_in_
     probabilities = " -b 1" if hasattr(model, "predict_proba") else ""
-    reading.say(
+    terminal.say(
         f"Wrote {output} and {ranges}.\n"
         f"Number the columns from 1, in this order: {quote_some(columns, len(columns))}\n"
         "Rows must be complete: LIBSVM reads a missing value as 0, and does not fill it. Then:\n"
@@ -75,7 +75,6 @@ def _export_libsvm(model: Any, output: Path, model_file: Path) -> None:
 
 
 def _export_onnx(model: Any, output: Path, dtype: Numbers | None) -> None:
-    from widemargin.io.atomic import replacing
     from widemargin.io.onnx import to_onnx
 
     try:
@@ -84,8 +83,8 @@ def _export_onnx(model: Any, output: Path, dtype: Numbers | None) -> None:
         raise ValueError(error) from error
     with replacing(output) as file:
         file.write(exported.SerializeToString())
-    reading.say(f"Wrote {output}.")
-    reading.say(_describe(exported.graph))
+    terminal.say(f"Wrote {output}.")
+    terminal.say(_describe(exported.graph))
 
 
 def _describe(graph: Any) -> str:

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from widemargin.cli import reading
+from widemargin.cli import options, process, terminal
+from widemargin.io.atomic import check_outputs, replacing
 
 if TYPE_CHECKING:
     from widemargin.workflow.study import Study
 
 
 def fit(
-    file: reading.TableFile,
+    file: options.TableFile,
     target: Annotated[
         str | None, typer.Option(help="The column to predict. A LIBSVM file needs none.")
     ] = None,
@@ -47,60 +48,65 @@ def fit(
         int, typer.Option(metavar="N", help="Shuffle the targets N times, for a p-value.")
     ] = 0,
     seed: Annotated[int, typer.Option(help="Fixes the folds and the shuffles.")] = 0,
-    device: reading.Device = "cpu",
-    as_json: reading.AsJson = False,
-    no_header: reading.NoHeader = False,
-    transpose: reading.Transpose = False,
-    sheet: reading.Sheet = None,
-    encoding: reading.Encoding = "utf-8",
-    decimal: reading.Decimal = None,
+    device: options.Device = "cpu",
+    as_json: options.AsJson = False,
+    no_header: options.NoHeader = False,
+    transpose: options.Transpose = False,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = "utf-8",
+    decimal: options.Decimal = None,
 ) -> None:
     """Tune and fit an SVM to a table, and score it on rows that it never saw."""
-    from widemargin.io.atomic import check_outputs
-    from widemargin.io.tables import read_table
-    from widemargin.workflow.names import naming
-    from widemargin.workflow.study import fit_table
-
     check_outputs([output, report], inputs=[file])
-    table = read_table(
-        file,
-        header=not no_header,
-        transpose=transpose,
-        sheet=sheet,
-        encoding=encoding,
-        decimal=decimal,
-        expected=[target] if target else [],
-        as_text=[*(ignore or ()), *([group] if group else ())],
-    )
-    if (target := target or table.attrs.get("target")) is None:
-        raise ValueError(f"Name the column of {file} to predict, with --target.")
-    with naming(file):
-        study = fit_table(
-            table,
-            target,
-            task=task,
-            ignore=ignore or (),
-            keep=keep or (),
-            group=group,
-            select=select,
-            kernel=kernel,
-            C=C,
-            gamma=gamma,
-            permutations=permutations,
-            seed=seed,
-            device=device,
-            verbose=sys.stderr.isatty(),
+    with process.importing():
+        from widemargin.compiling import wake
+        from widemargin.io.tables import read_table
+        from widemargin.workflow.names import naming
+        from widemargin.workflow.study import fit_table
+
+        wake()
+
+    def work() -> "Study":
+        table = read_table(
+            file,
+            header=not no_header,
+            transpose=transpose,
+            sheet=sheet,
+            encoding=encoding,
+            decimal=decimal,
+            expected=[target] if target else [],
+            as_text=[*(ignore or ()), *([group] if group else ())],
         )
+        if (column := target or table.attrs.get("target")) is None:
+            raise ValueError(f"Name the column of {file} to predict, with --target.")
+        with naming(file):
+            return fit_table(
+                table,
+                column,
+                task=task,
+                ignore=ignore or (),
+                keep=keep or (),
+                group=group,
+                select=select,
+                kernel=kernel,
+                C=C,
+                gamma=gamma,
+                permutations=permutations,
+                seed=seed,
+                device=device,
+                verbose=sys.stderr.isatty(),
+            )
+
+    study = process.while_loading(work, "widemargin.report.page") if report else work()
     if as_json:
-        reading.say_json(study.to_dict())
+        terminal.say_json(study.to_dict())
     else:
-        reading.say(str(study))
+        terminal.say(str(study))
     _write(study, file.name, output, report)
 
 
 def _write(study: "Study", source: str, output: Path | None, report: Path | None) -> None:
     """Neither file takes its place until both are written."""
-    from widemargin.io.atomic import replacing
     from widemargin.io.model_file import write_model
 
     with ExitStack() as files:

@@ -4,12 +4,6 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-#: Hands every word over as it was typed.
-AS_TYPED: dict[str, Any] = {
-    "context_settings": {"ignore_unknown_options": True},
-    "options_metavar": "",
-}
-
 
 class Flag(NamedTuple):
     read: Callable[[str], Any]
@@ -39,10 +33,10 @@ NOT_NEGATIVE = number("a number of 0 or more", lambda x: 0 <= x < math.inf)
 
 
 def parse(
-    words: list[str] | None, flags: Mapping[str, Flag], usage: str, n_files: range
+    words: list[str], flags: Mapping[str, Flag], usage: str, n_files: range
 ) -> tuple[list[tuple[str, Any]], list[str]]:
     """Return each flag with its value, and the files. A key such as "-w*" takes any ending."""
-    found, files, rest = [], [], iter(words or ())
+    found, files, rest = [], [], iter(words)
     for word in rest:
         if not word.startswith("-"):
             files.append(word)

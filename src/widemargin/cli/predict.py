@@ -6,31 +6,32 @@ from typing import Annotated
 
 import typer
 
-from widemargin.cli import reading
+from widemargin.cli import options, process, terminal
+from widemargin.io.atomic import check_outputs, replacing
 
 
 def predict(
-    model_file: reading.ModelFile,
-    file: reading.TableFile,
+    model_file: options.ModelFile,
+    file: options.TableFile,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the CSV here, and not to the screen.")
     ] = None,
-    device: reading.Device = "cpu",
-    no_header: reading.NoHeader = False,
-    transpose: reading.Transpose = False,
-    sheet: reading.Sheet = None,
-    encoding: reading.Encoding = "utf-8",
-    decimal: reading.Decimal = None,
+    device: options.Device = "cpu",
+    no_header: options.NoHeader = False,
+    transpose: options.Transpose = False,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = "utf-8",
+    decimal: options.Decimal = None,
 ) -> None:
     """Predict each row of a table. Columns are matched by name, in any order."""
-    from widemargin.io.atomic import check_outputs, replacing
-    from widemargin.io.model_file import load
-    from widemargin.io.predictions import to_csv
-    from widemargin.io.tables import read_table
-    from widemargin.workflow.names import naming
-    from widemargin.workflow.predicting import columns_of, predict_table
-
     check_outputs([output], inputs=[model_file, file])
+    with process.importing():
+        from widemargin.io.model_file import load
+        from widemargin.io.predictions import to_csv
+        from widemargin.io.tables import read_table
+        from widemargin.workflow.names import naming
+        from widemargin.workflow.predicting import columns_of, predict_table
+
     model = load(model_file, device=device)
     with naming(model_file):
         numbers, texts = columns_of(model)
@@ -47,10 +48,10 @@ def predict(
     with naming(file):
         results, notes = predict_table(model, table, verbose=sys.stderr.isatty())
     for note in notes:
-        reading.say(f"Note: {note}", sys.stderr)
+        terminal.say(f"Note: {note}", sys.stderr)
     if output is None:
         typer.echo(to_csv(results).encode(), nl=False)
         return
     with replacing(output) as stream:
         stream.write(to_csv(results).encode())
-    reading.say(f"Wrote the predictions for {len(results):,} rows to {output}.")
+    terminal.say(f"Wrote the predictions for {len(results):,} rows to {output}.")

@@ -1,10 +1,9 @@
 """`widemargin svm-predict`: LIBSVM's program of that name, over the estimators."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from widemargin.cli import flags, quick_start
+from widemargin.cli import flags, process
+from widemargin.io.atomic import check_outputs, replacing
 
 if TYPE_CHECKING:
     from widemargin.io.libsvm.model_file import ModelFile
@@ -13,7 +12,7 @@ USAGE = "[options] test_file model_file output_file"
 FLAGS = {"-b": flags.below(2), "-q": flags.SWITCH}
 
 
-def svm_predict(words: Annotated[list[str] | None, typer.Argument(metavar=USAGE)] = None) -> None:
+def svm_predict(words: list[str]) -> None:
     """Predict a LIBSVM data file with a LIBSVM model, as svm-predict does.
 
     \b
@@ -21,22 +20,24 @@ def svm_predict(words: Annotated[list[str] | None, typer.Argument(metavar=USAGE)
     -q      print nothing
     """
     given, (test_file, model_file, output) = flags.parse(words, FLAGS, USAGE, range(3, 4))
-    quick_start.import_scikit_learn()
-    from widemargin.io.atomic import check_outputs, replacing
-    from widemargin.io.libsvm.data import DataFile
-    from widemargin.io.libsvm.model_file import read_model
-    from widemargin.io.libsvm.training import predict
-
     options = dict(given)
     check_outputs([output], inputs=[test_file, model_file])
-    contents, probability = read_model(model_file), bool(options.get("-b"))
+    process.import_scikit_learn_alone()
+    from widemargin.io.libsvm.data import DataFile
+    from widemargin.io.libsvm.model_file import read_model
+
+    contents, data = process.while_loading(
+        lambda: (read_model(model_file), DataFile.read(test_file)), "widemargin.io.libsvm.training"
+    )
+    from widemargin.io.libsvm.training import predict
+
+    probability = bool(options.get("-b"))
     if probability and contents.svm_type == "one_class":
         raise ValueError("Probabilities of a one-class model are not supported: leave out -b 1.")
     if probability and not len(contents.probA) and len(contents.labels) != 1:
         raise ValueError(
             f"{model_file} has no probabilities. Train with -b 1, or leave it out here."
         )
-    data = DataFile.read(test_file)
     predictions, probabilities = predict(contents, data, probability)
     with replacing(output) as file:
         file.write(_format(contents, predictions, probabilities).encode())

@@ -2,11 +2,11 @@
 
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from widemargin.cli import flags, quick_start, reading
+from widemargin import forking
+from widemargin.cli import flags, process, terminal
+from widemargin.io.atomic import check_outputs
 
 if TYPE_CHECKING:
     from widemargin.io.libsvm.data import DataFile
@@ -22,7 +22,7 @@ FLAGS = {
 MOST_NAMED = 10
 
 
-def svm_scale(words: Annotated[list[str] | None, typer.Argument(metavar=USAGE)] = None) -> None:
+def svm_scale(words: list[str]) -> None:
     """Print a LIBSVM data file with each feature scaled to an interval, as svm-scale does.
 
     \b
@@ -39,13 +39,13 @@ def svm_scale(words: Annotated[list[str] | None, typer.Argument(metavar=USAGE)] 
     for lower, upper in (options["-l"], options["-u"]), options.get("-y", (0, 1)):
         if not lower < upper:
             raise ValueError(f"The lower limit, {lower:g}, must be below the upper, {upper:g}.")
-    quick_start.import_scikit_learn()
-    from widemargin.io.atomic import check_outputs
+    process.import_scikit_learn_alone()
     from widemargin.io.libsvm.data import DataFile
     from widemargin.io.libsvm.lines import blaming
 
     check_outputs([options.get("-s")], inputs=[file])
-    data = DataFile.read(file)
+    with process.importing():
+        data = DataFile.read(file)
     ranges = _ranges(options, data)
     if "-s" in options:
         ranges.write(options["-s"])
@@ -63,8 +63,9 @@ def _ranges(options: dict[str, Any], data: "DataFile") -> "Ranges":
         varying, ranges = ranges.indices, Ranges.read(options["-r"])
         if len(unseen := np.setdiff1d(varying, ranges.indices)):
             named = ", ".join(map(str, unseen[:MOST_NAMED])) + ", ..." * (len(unseen) > MOST_NAMED)
-            warning = f"WARNING: {options['-r']} has no range for these features, which become 0"
-            reading.say(f"{warning}: {named}", sys.stderr)
+            terminal.warn(
+                f"{options['-r']} has no range for these features, which become 0: {named}"
+            )
     if "-y" in options and ranges.target is None:
         extremes = data.y.min(keepdims=True), data.y.max(keepdims=True)
         return replace(ranges, target=Scaling(options["-y"][0], options["-y"][1], *extremes))
@@ -75,15 +76,21 @@ def _print_scaled(ranges: "Ranges", data: "DataFile") -> None:
     import numpy as np
 
     from widemargin.io.libsvm.lines import format_rows
+    from widemargin.threads import count_threads
 
     y, stored = data.y[:, None], 0
     y = y if ranges.target is None else ranges.target(y, np.arange(1))
-    for rows, X in ranges.scale(data.X):
-        sys.stdout.buffer.writelines(format_rows(y[rows], X, "%.17g", "%g"))
-        stored += X.nnz
+
+    def scale(rows: slice) -> tuple[bytes, int]:
+        X = ranges.scale(data.X[rows])
+        return b"".join(format_rows(y[rows], X, "%.17g", "%g")), X.nnz
+
+    with forking.mapping(scale, ranges.batches(data.X), count_threads(None)) as batches:
+        for text, count in batches:
+            sys.stdout.buffer.write(text)
+            stored += count
     if stored > data.X.nnz:
-        reading.say(
-            f"WARNING: scaling turned {data.X.nnz:,} values into {stored:,}, by filling in zeros. "
-            "With -l 0, features that are never negative stay sparse.",
-            sys.stderr,
+        terminal.warn(
+            f"scaling turned {data.X.nnz:,} values into {stored:,}, by filling in zeros. "
+            "With -l 0, features that are never negative stay sparse."
         )

@@ -1,13 +1,11 @@
 """`widemargin svm-train`: LIBSVM's program of that name, over the estimators."""
 
-import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from widemargin.cli import flags, quick_start, reading
+from widemargin.cli import flags, process, terminal
+from widemargin.io.atomic import check_outputs
 
 if TYPE_CHECKING:
     from widemargin.io.libsvm.data import DataFile
@@ -30,7 +28,7 @@ NAMES = {"-d": "degree", "-r": "coef0", "-c": "C", "-n": "nu", "-p": "epsilon", 
 CACHE_SIZE = 100
 
 
-def svm_train(words: Annotated[list[str] | None, typer.Argument(metavar=USAGE)] = None) -> None:
+def svm_train(words: list[str]) -> None:
     """Train on a LIBSVM data file and write a LIBSVM model, as svm-train does.
 
     \b
@@ -51,19 +49,18 @@ def svm_train(words: Annotated[list[str] | None, typer.Argument(metavar=USAGE)] 
     -q          print nothing about the fit
     """
     given, files = flags.parse(words, FLAGS, USAGE, range(1, 3))
-    quick_start.import_scikit_learn()
-    from widemargin.io.atomic import check_outputs
-    from widemargin.io.libsvm.data import DataFile
-
     n_folds = dict(given).get("-v")
     output = files[1] if len(files) > 1 else f"{Path(files[0]).name}.model"
     check_outputs([None if n_folds else output], inputs=files[:1])
-    data = DataFile.read(files[0])
+    process.import_scikit_learn_alone()
+    from widemargin.io.libsvm.data import DataFile
+
+    data = process.while_loading(lambda: DataFile.read(files[0]), "widemargin.io.libsvm.training")
     recipe = _recipe(given, data)
     recipe.check(data)
     _note_labels(recipe, data)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: _warn(str(message))
+        warnings.showwarning = lambda message, *_: terminal.warn(str(message))
         if n_folds:
             _cross_validate(recipe, data, n_folds)
         else:
@@ -103,25 +100,21 @@ def _weights(given: list[tuple[str, Any]]) -> dict[int, float]:
 def _note_labels(recipe: "Recipe", data: "DataFile") -> None:
     labels = set(data.y.tolist())
     if recipe.class_weight and recipe.svm_type != "c_svc":
-        _warn("-wi has an effect only with -s 0")
+        terminal.warn("-wi has an effect only with -s 0")
     for label in sorted(recipe.class_weight.keys() - labels):
-        _warn(f"class label {label} specified in weight is not found")
+        terminal.warn(f"class label {label} specified in weight is not found")
     if recipe.has_classes and len(labels) == 1:
-        _warn("the training data has only one class, which the model will always predict")
+        terminal.warn("the training data has only one class, which the model will always predict")
 
 
 def _cross_validate(recipe: "Recipe", data: "DataFile", n_folds: int) -> None:
     from widemargin.io.libsvm.summary import measure_errors
 
     if n_folds > len(data.y):
-        _warn(f"there are only {len(data.y)} rows, so each is a fold")
+        terminal.warn(f"there are only {len(data.y)} rows, so each is a fold")
     predictions = recipe.cross_validate(data, n_folds)
     if recipe.svm_type.endswith("svr"):
         lines = measure_errors(data.y, predictions)
     else:
         lines = [f"Accuracy = {100 * (predictions == data.y).mean():g}%"]
     print("\n".join(f"Cross Validation {line}" for line in lines))
-
-
-def _warn(text: str) -> None:
-    reading.say(f"WARNING: {text}", sys.stderr)

@@ -4,11 +4,13 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
+
+_drafts: set[Path] = set()
 
 
 @contextmanager
@@ -21,6 +23,7 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
         return
     final = Path(path).resolve()
     draft = final.with_name(f".widemargin-{secrets.token_hex(8)}.part")
+    _drafts.add(draft)
     try:
         with open(draft, "xb") as file:
             yield file
@@ -31,6 +34,14 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
         draft.replace(final)
     finally:
         draft.unlink(missing_ok=True)
+        _drafts.remove(draft)
+
+
+def discard_drafts() -> None:
+    """Remove every unfinished file, for a process that is about to end without unwinding."""
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()
 
 
 def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath] = ()) -> None:

@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn import model_selection
 
 #: The classes that a file may name, by their modules.
 CLASSES = {
@@ -44,8 +43,11 @@ def find_class(name: str) -> type | None:
 
 
 def _find_splitter(name: str) -> type | None:
-    is_splitter = name in model_selection.__all__ and name.endswith(("Fold", "Split", "Out"))
-    return getattr(model_selection, name) if is_splitter else None
+    if not name.endswith(("Fold", "Split", "Out")):
+        return None
+    from sklearn import model_selection  # It is slow to load.
+
+    return getattr(model_selection, name) if name in model_selection.__all__ else None
 
 
 class Encoder:

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from sklearn.metrics import auc, roc_curve
 
-from widemargin.arrays import Floats, Indices
+from widemargin.arrays import Floats, Indices, Mask
 from widemargin.plot.boundary import MOST_NAMED, MOST_ROWS
 from widemargin.plot.canvas import add_legend, labelled_axes
 
@@ -18,14 +17,20 @@ def plot_roc(codes: Indices, probabilities: Floats, classes: Sequence[Any], ax: 
     labelled_axes(ax, "share of other rows taken for the class", "share of the class found", None)
     legend: dict[str, Artist] = {}
     for code in [1] if len(classes) == 2 else np.unique(codes):
-        false, true, _ = roc_curve(codes == code, probabilities[:, code])
-        (legend[f"{classes[code]} (area {auc(false, true):.3f})"],) = ax.plot(
-            false, true, color=f"C{code % 10}"
-        )
+        false, true = roc_points(codes == code, probabilities[:, code])
+        name = f"{classes[code]} (area {np.trapezoid(true, false):.3f})"
+        (legend[name],) = ax.plot(false, true, color=f"C{code % 10}")
     legend = legend if len(legend) <= MOST_NAMED else {}
     (legend["guessing (area 0.5)"],) = ax.plot([0, 1], [0, 1], "k--", linewidth=0.9)
     add_legend(ax, legend)
     return ax
+
+
+def roc_points(is_member: Mask, scores: Floats) -> tuple[Floats, Floats]:
+    """The shares of the other rows, and of the members, that pass each threshold in turn."""
+    ranks = np.unique(-scores, return_inverse=True)[1]
+    false, true = (np.bincount(ranks + 1, side).cumsum() for side in (~is_member, is_member))
+    return false / false[-1], true / true[-1]
 
 
 def plot_predictions(truth: Floats, predictions: Floats, name: str, ax: Axes) -> Axes:

@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.patches import Rectangle
 from sklearn.base import is_classifier
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.arrays import Floats
@@ -24,7 +23,7 @@ def plot_search(search: Any, *, title: str | None = None, ax: Axes | None = None
 
     The search may be the last step of a `Pipeline`.
     """
-    search = search[-1] if isinstance(search, Pipeline) else search
+    search = search[-1] if hasattr(search, "steps") else search
     check_is_fitted(search)
     if not hasattr(search, "Cs_"):
         raise TypeError(f"plot_search draws an SVCCV or an SVRCV, not {type(search).__name__}.")

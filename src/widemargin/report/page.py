@@ -1,7 +1,5 @@
 """One HTML file, with nothing to fetch and no script, that tells a study to a non-programmer."""
 
-from functools import cache
-
 import jinja2
 
 from widemargin.io.atomic import StrPath, replacing
@@ -27,16 +25,17 @@ def write_report(study: Study, path: StrPath, source: str | None = None) -> None
 
 def render(study: Study, source: str | None = None) -> str:
     X = study.model.preprocessing_.apply(study.data.cells)
-    has_classes = study.data.target.classes is not None
+    has_classes, searches = study.data.target.classes is not None, study.tuning.searches
     with single_threaded_blas:
-        return _template().render(
+        return _TEMPLATE.render(
             source=source,
             about=study.to_dict(),
             score=study.score,
             model=study.model,
             data=study.data,
             rounds=len(study.rounds),
-            searches=study.tuning.searches,
+            searches=searches,
+            grids={name: findings.search_scores(study, one) for name, one in searches.items()},
             has_classes=has_classes,
             confusion=findings.confusion(study) if has_classes else None,
             features=findings.leading_features(study, X, MOST_LISTED),
@@ -45,8 +44,7 @@ def render(study: Study, source: str | None = None) -> str:
         )
 
 
-@cache
-def _template() -> jinja2.Template:
+def _compile_template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("widemargin.report", "."),
         autoescape=True,
@@ -57,3 +55,6 @@ def _template() -> jinja2.Template:
     environment.globals |= {"MEASURES": MEASURES, "KERNELS": KERNELS, "show": show}
     environment.globals |= {"count_of": count_of, "MOST_IN_MATRIX": MOST_IN_MATRIX}
     return environment.get_template("page.html")
+
+
+_TEMPLATE = _compile_template()

@@ -1,6 +1,6 @@
 """What a study's held-out predictions and its model say, beyond the score."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,29 @@ class Feature(NamedTuple):
     size: float
     #: The class that more of it points to, or "higher" or "lower"; None if that depends.
     towards: object
+
+
+class Scores(NamedTuple):
+    """One kernel's search."""
+
+    Cs: Floats
+    #: Empty for the linear kernel.
+    gammas: Floats
+    #: A row for each C and a column for each gamma, in the study's own measure.
+    means: Floats
+    #: From 0 for the worst quarter of the settings to 1 for the best.
+    merits: Floats
+    best: tuple[int, int]
+
+
+def search_scores(study: Study, search: Any) -> Scores:
+    means = search.cv_results_["mean_test_score"].reshape(len(search.Cs_), -1)
+    if (target := study.data.target).classes is None:  # Squared errors are hard to read.
+        means = 1 + means / target.numbers.var()
+    low = np.quantile(means, 0.25)
+    merits = np.clip((means - low) / (means.max() - low or 1), 0, 1)
+    gammas = np.zeros(0) if search.gammas_ is None else search.gammas_
+    return Scores(search.Cs_, gammas, means, merits, divmod(search.best_index_, means.shape[1]))
 
 
 def tested_rows(study: Study) -> Tested:

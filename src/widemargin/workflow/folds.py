@@ -4,9 +4,8 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
-from widemargin.arrays import Indices
+from widemargin.arrays import Indices, deal_folds
 from widemargin.workflow.targets import Target
 
 FOLDS = 5
@@ -24,21 +23,34 @@ class Split(NamedTuple):
 def make_folds(target: Target, groups: Indices | None, seed: int) -> list[Split]:
     """Five folds, or as many as the rows allow. Some may train on one class: see `can_fit`."""
     n, is_regression = len(target.numbers), target.classes is None
+    most = n // 2 if is_regression else target.counts.max()  # R² needs two rows.
     if groups is None:
-        most = n // 2 if is_regression else target.counts.max()  # R² needs two rows.
-        splitter = KFold if is_regression else StratifiedKFold
+        strata = np.zeros(n) if is_regression else target.numbers
+        folds = deal_folds(strata, min(FOLDS, most), seed)
     else:
-        most = len(np.unique(groups))
-        is_plain = is_regression or most > MOST_PLACED_GROUPS
-        most = most if is_plain else min(most, target.counts.max())
-        splitter = GroupKFold if is_plain else StratifiedGroupKFold
-    if most < 2:
-        return []
-    folds = splitter(min(FOLDS, int(most)), shuffle=True, random_state=seed)
+        folds = _deal_groups(target, np.unique(groups, return_inverse=True)[1], seed)
+    splits = [
+        Split(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)
+    ]
+    return splits if len(splits) > 1 else []
+
+
+def _deal_groups(target: Target, groups: Indices, seed: int) -> Indices:
+    """Each row's fold, for groups that are numbered from 0."""
+    count = groups.max() + 1
+    if target.classes is None or count > MOST_PLACED_GROUPS:
+        return deal_folds(np.zeros(count), FOLDS, seed)[groups]
+    folds = np.zeros(len(groups), np.int64)
+    if (n_folds := int(min(FOLDS, count, target.counts.max()))) < 2:
+        return folds
+    from sklearn.model_selection import StratifiedGroupKFold  # It is slow to load.
+
+    splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
-        splits = list(folds.split(np.empty(n), target.numbers, groups))
-    return [Split(train, test) for train, test in splits if len(test)]
+        for number, (_, test) in enumerate(splitter.split(groups, target.numbers, groups)):
+            folds[test] = number
+    return folds
 
 
 def can_fit(target: Target, rows: Indices) -> bool:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.metrics import r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_consistent_length
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -44,7 +43,8 @@ class TableModel(BaseEstimator):
     seed : int, default=0
         Fixes the folds.
     device : str, default="cpu"
-        As for `SVC`.
+    n_jobs : int, optional
+        Both as for `SVC`.
 
     Attributes
     ----------
@@ -67,6 +67,7 @@ class TableModel(BaseEstimator):
     select: int | None
     seed: int
     device: str
+    n_jobs: int | None
 
     def __init__(
         self,
@@ -78,6 +79,7 @@ class TableModel(BaseEstimator):
         select: int | None = None,
         seed: int = 0,
         device: str = "cpu",
+        n_jobs: int | None = None,
     ) -> None:
         keep_parameters(self, locals())
 
@@ -112,7 +114,7 @@ class TableModel(BaseEstimator):
 
     @property
     def choices(self) -> Choices:
-        return Choices(self.kernel, self.C, self.gamma, self.select, self.seed, self.device)
+        return Choices(*(getattr(self, name) for name in Choices._fields))
 
     def read(self, X: pd.DataFrame) -> Cells:
         """Take the model's columns from a table that may have others, in any order."""
@@ -141,6 +143,8 @@ class TableModel(BaseEstimator):
         if _has_classes(self):
             codes, known = read_codes(y, self.classes_)
             return float(np.mean((np.searchsorted(self.classes_, predictions) == codes)[known]))
+        from sklearn.metrics import r2_score  # It is slow to load.
+
         targets = read_numbers(pd.Series(y, name=self.target_))
         known = ~np.isnan(targets)
         return r2_score(targets[known], predictions[known])

@@ -5,8 +5,6 @@ from enum import StrEnum
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
-from scipy.stats.contingency import crosstab
 
 from widemargin.arrays import Floats, Indices
 from widemargin.workflow.cells import Values
@@ -81,7 +79,9 @@ def _counts_rows(name: str, numbers: Floats, is_first: bool) -> bool:
 
 def _gives_away(values: Floats, labels: Indices) -> bool:
     """Whether looking up a row's value tells its class, for every class."""
-    counts = crosstab(values, labels).count
+    rows, columns = (np.unique(one, return_inverse=True)[1] for one in (values, labels))
+    counts = np.zeros((rows.max() + 1, columns.max() + 1))
+    np.add.at(counts, (rows, columns), 1)
     if counts.shape[1] < 2:
         return False
     told = np.bincount(counts.argmax(axis=1), counts.max(axis=1), counts.shape[1])
@@ -94,7 +94,8 @@ def _follows(values: Floats, targets: Floats) -> bool:
         return False
     strength = _correlation(values, targets)
     if 0.5 < strength < COPY_CORRELATION:
-        return _correlation(rankdata(values), rankdata(targets)) > 1 - 1e-9
+        ranks = (pd.Series(one).rank().to_numpy() for one in (values, targets))
+        return _correlation(*ranks) > 1 - 1e-9
     return strength >= COPY_CORRELATION
 
 

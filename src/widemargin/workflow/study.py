@@ -103,24 +103,17 @@ def fit_table(
     )
     model.choices.check()
     plan = Plan.of(data.target, data.groups, seed)
-    n_fits = plan.n_fits + 1 + permutations * len(plan.rounds[0])
     with (
-        progress_bar("Fitting and testing", n_fits, verbose) as move,
         single_threaded_blas,
         # Searches try settings that are too hard to finish. The model's certificate is reported.
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
-
-        def advance() -> None:
-            if move:
-                move(1)
-
-        rounds = [hold_out(model, data, folds, advance) for folds in plan.rounds]
-        tuning = model.fit_cells(data.cells, data.target, data.groups)
-        advance()
-        p_value = None
+        # This comes first, so that any copies of the process find the compiled code loaded.
+        with progress_bar("Fitting", 1, verbose):
+            tuning = model.fit_cells(data.cells, data.target, data.groups)
+        rounds, p_value = hold_out(model, data, plan.rounds, verbose), None
         if permutations:
-            p_value = permutation_p_value(model, data, rounds[0], permutations, advance)
+            p_value = permutation_p_value(model, data, rounds[0], permutations, verbose)
     score = score_rounds(rounds, data.target, data.groups, seed)
     model.id_column_ = data.id_column
     model.unused_columns_ += (data.target.name, *data.left_out)

@@ -26,6 +26,7 @@ _RULES = {
     "C": POSITIVE | NONE,
     "gamma": POSITIVE | NONE,
     "device": RULES["device"],
+    "n_jobs": RULES["n_jobs"],
     "select": number(lambda n: n > 0, "a whole number above 0", Integral) | NONE,
     "seed": number(lambda n: 0 <= n < 2**32, "a whole number from 0 to 4294967295", Integral),
 }
@@ -40,6 +41,7 @@ class Choices(NamedTuple):
     select: int | None
     seed: int
     device: str
+    n_jobs: int | None
 
     def check(self) -> None:
         for name, rule in _RULES.items():
@@ -65,7 +67,7 @@ class Choices(NamedTuple):
 class Tuning:
     #: An SVC or SVR with the chosen setting.
     estimator: Any
-    #: The fitted search of each kernel that was tried, and the rows that they used.
+    #: The scored search of each kernel that was tried, and the rows that they used.
     searches: dict[str, Any]
     n_rows: int
 
@@ -91,16 +93,18 @@ def tune(X: Floats, target: Target, groups: Indices | None, choices: Choices) ->
             # A fold's R² is at the mercy of its own variance, and one row has none.
             scoring="neg_mean_squared_error" if target.classes is None else target.metric,
             **shared,
-        ).fit(X, y)
+        )
         for kernel in choices.kernels
     }
+    for one in searches.values():
+        one._search(X, y, None, None)  # `fit` would go on to fit each kernel's best setting.
     kernel = max(searches, key=lambda name: searches[name].best_score_)
     setting = {"kernel": kernel, **searches[kernel].best_params_}
     return Tuning(_estimator(target, choices.seed, shared | setting), searches, len(rows))
 
 
 def _shared_parameters(target: Target, choices: Choices) -> dict[str, Any]:
-    shared: dict[str, Any] = {"device": choices.device}
+    shared: dict[str, Any] = {"device": choices.device, "n_jobs": choices.n_jobs}
     if choices.kernel == "poly":
         shared["coef0"] = 1.0  # Without a constant, it has no terms of lower degree.
     if target.classes is None:

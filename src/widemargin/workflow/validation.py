@@ -1,12 +1,18 @@
 """Nested validation: a whole model, tuning included, is fitted without the rows that score it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
+from widemargin import forking
 from widemargin.arrays import Indices
+from widemargin.estimators.fitting import progress_bar
+from widemargin.threads import count_threads
 from widemargin.workflow.dataset import Dataset
 from widemargin.workflow.folds import Split, can_fit, make_folds
 from widemargin.workflow.model import TableModel
@@ -20,8 +26,8 @@ HOLD_OUT_ABOVE = 10_000
 #: this many rows have been tested, or at most so many times.
 ROWS_TO_TEST, MOST_ROUNDS = 1500, 3
 FEWEST_GROUPS, FEWEST_HELD_OUT_GROUPS = 3, 30
-
-Advance = Callable[[], None]
+#: A fit of more rows uses the cores well by itself, and one of more cells needs their memory.
+FORKED_ROWS, FORKED_CELLS = 2000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -42,10 +48,6 @@ class Plan:
             return cls([rounds[0][:1]])
         return cls(rounds)
 
-    @property
-    def n_fits(self) -> int:
-        return sum(map(len, self.rounds))
-
     def describe(self) -> str:
         folds = self.rounds[0]
         if len(folds) == 1:
@@ -60,12 +62,39 @@ def _stands_for_all(rows: Indices, target: Target, groups: Indices | None) -> bo
     return has_all and (groups is None or len(np.unique(groups[rows])) >= FEWEST_HELD_OUT_GROUPS)
 
 
-def hold_out(model: TableModel, data: Dataset, folds: list[Split], advance: Advance) -> HeldOut:
+def hold_out(
+    model: TableModel, data: Dataset, rounds: list[list[Split]], verbose: bool
+) -> list[HeldOut]:
     """Predict each fold's rows with a copy of the model that is fitted to the others."""
-    parts = []
-    for fold in folds:
-        parts.append(_test_fold(clone(model), data, fold))
-        advance()
+    folds = list(chain.from_iterable(rounds))
+    parts = iter(_side_by_side(_test_fold, model, data, folds, "Testing" * verbose))
+    return [_join(list(islice(parts, len(one)))) for one in rounds]
+
+
+def _side_by_side(
+    task: Callable[[TableModel, Dataset, Any], Any],
+    model: TableModel,
+    data: Dataset,
+    items: Sequence[Any],
+    label: str,
+) -> list[Any]:
+    """One fit of a small table cannot keep several cores busy, so each core takes whole fits."""
+    cores, results = count_threads(model.n_jobs), []
+    is_small = len(data.cells) <= FORKED_ROWS and data.cells.numbers.size <= FORKED_CELLS
+    forks = is_small and cores > 1 and model.device == "cpu" and forking.is_allowed()
+    model = clone(model).set_params(n_jobs=1) if forks else model
+    with (
+        forking.mapping(partial(task, model, data), items, cores * forks) as found,
+        progress_bar(label, len(items), shown=bool(label)) as advance,
+    ):
+        for result in found:
+            results.append(result)
+            if advance:
+                advance(1)
+    return results
+
+
+def _join(parts: list[HeldOut]) -> HeldOut:
     order = np.argsort(np.concatenate([part.rows for part in parts]))
     rows, predictions, probabilities = (
         None if field[0] is None else np.concatenate(field)[order]
@@ -82,6 +111,7 @@ def _test_fold(model: TableModel, data: Dataset, fold: Split) -> HeldOut:
             "one fold. Each class has to come from several groups."
         )
     groups = None if data.groups is None else data.groups[train]
+    model = clone(model)
     model.fit_cells(data.cells.take(train), target.take(train), groups)
     cells = data.cells.take(test)
     if target.classes is None:
@@ -92,19 +122,20 @@ def _test_fold(model: TableModel, data: Dataset, fold: Split) -> HeldOut:
 
 
 def permutation_p_value(
-    model: TableModel, data: Dataset, observed: HeldOut, count: int, advance: Advance
+    model: TableModel, data: Dataset, observed: HeldOut, count: int, verbose: bool
 ) -> float:
     """How often one round of the same procedure scores as well on shuffled targets."""
-    generator = np.random.default_rng(model.seed)
     to_match = score_rounds([observed], data.target, data.groups, model.seed).value
-    matches = 0
-    for _ in range(count):
-        target = data.target.take(shuffle_rows(data.target, data.groups, generator))
-        folds = Plan.of(target, data.groups, model.seed).rounds[0]
-        held_out = hold_out(model, replace(data, target=target), folds, advance)
-        score = score_rounds([held_out], target, data.groups, model.seed).value
-        matches += score >= to_match - 1e-12
-    return (1 + matches) / (1 + count)
+    seeds = np.random.SeedSequence(model.seed).spawn(count)
+    scores = _side_by_side(_score_shuffled, model, data, seeds, "Shuffling" * verbose)
+    return (1 + sum(score >= to_match - 1e-12 for score in scores)) / (1 + count)
+
+
+def _score_shuffled(model: TableModel, data: Dataset, seed: np.random.SeedSequence) -> float:
+    target = data.target.take(shuffle_rows(data.target, data.groups, np.random.default_rng(seed)))
+    folds = Plan.of(target, data.groups, model.seed).rounds[0]
+    held_out = _join([_test_fold(model, replace(data, target=target), fold) for fold in folds])
+    return score_rounds([held_out], target, data.groups, model.seed).value
 
 
 def shuffle_rows(target: Target, groups: Indices | None, generator: np.random.Generator) -> Indices:

@@ -5,12 +5,12 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import webencodings
+from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.datasets import load_svmlight_file
 
 from widemargin.arrays import Floats, split_range
 from widemargin.io.atomic import StrPath
@@ -74,6 +74,8 @@ def read_integer(word: bytes, role: str, least: int = 0, most: int = LARGEST_IND
 
 def parse_rows(path: StrPath, lines: Sequence[Line]) -> tuple[sparse.csr_array, Floats]:
     """Return the pairs, with index i in column i, and the number that starts each line."""
+    from sklearn.datasets import load_svmlight_file  # It is slow to load.
+
     try:
         content = io.BytesIO(b"\n".join([line.text for line in lines]))
         X, y = load_svmlight_file(content, zero_based=True)
@@ -114,12 +116,18 @@ def format_rows(
     heads: Floats, X: sparse.csr_array, head_style: str = "%r", style: str = "%r"
 ) -> Iterator[bytes]:
     """Yield lines of a row of `heads` and then the stored entries of X, by column number."""
-    head, pair = f"{head_style} " * heads.shape[1], f"%d:{style} "
     for rows in split_range(len(heads), 1 + PAIRS_AT_ONCE * len(heads) // (X.nnz + heads.size + 1)):
         part = X[rows]
-        pairs = np.column_stack([part.indices, part.data]).ravel()
-        numbers = np.insert(
-            pairs, np.repeat(2 * part.indptr[:-1], heads.shape[1]), heads[rows].flat
-        )
-        template = "".join([f"{head}{pair * count}\n" for count in np.diff(part.indptr).tolist()])
-        yield (template % tuple(numbers.tolist())).replace(".0 ", " ").encode()
+        pairs = np.column_stack([_spell(part.indices, "%d:"), _spell(part.data, f"{style} ")])
+        starts = _spell(heads[rows].ravel(), f"{head_style} ").reshape(-1, heads.shape[1])
+        starts[1:, 0] = "\n" + starts[1:, 0]
+        words = np.insert(pairs, np.repeat(2 * part.indptr[:-1], heads.shape[1]), starts.flat)
+        yield f"{''.join(words.tolist())}\n".encode()
+
+
+def _spell(numbers: NDArray[Any], style: str) -> NDArray[np.object_]:
+    """Each number as text. Most files repeat a few, and each of those is formatted once."""
+    bits = numbers.view(f"i{numbers.itemsize}")  # They tell -0 from 0.
+    distinct = np.unique(bits, return_counts=True)[0]  # With counts it sorts, which is faster.
+    text = f"{style}\n" * len(distinct) % tuple(distinct.view(numbers.dtype).tolist())
+    return np.array(text.replace(".0 ", " ").split("\n"), object)[np.searchsorted(distinct, bits)]

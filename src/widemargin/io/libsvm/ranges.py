@@ -1,6 +1,5 @@
 """Scaling each feature to an interval, and the range file that records it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -88,21 +87,24 @@ class Ranges:
             lines += [name, *map(format_numbers, [np.array(scaling[:2]), *table])]
         return "".join(f"{line.strip()}\n" for line in lines).encode()
 
-    def scale(self, X: sparse.csr_array) -> Iterator[tuple[slice, sparse.csr_array]]:
-        """Yield successive rows, since scaling can fill in every zero."""
-        X, columns = pick_columns(X, self.indices), np.arange(len(self.indices))
-        filled = np.flatnonzero(self.features(np.zeros(len(columns)), columns))
-        stays_sparse = np.setdiff1d(columns, filled)
+    def batches(self, X: sparse.csr_array) -> list[slice]:
+        """Rows to scale at once, since scaling can fill in every zero."""
+        pairs_a_row = len(self._filled()) + X.nnz // X.shape[0] + 1
+        return split_range(X.shape[0], 1 + PAIRS_AT_ONCE // pairs_a_row)
+
+    def scale(self, X: sparse.csr_array) -> sparse.csr_array:
+        X, filled = pick_columns(X, self.indices), self._filled()
+        dense = sparse.csr_array(self.features(pick_columns(X, filled).toarray(), filled))
+        X.data = np.where(np.isin(X.indices, filled), 0, self.features(X.data, X.indices))
         shape = X.shape[0], self.indices.max(initial=0) + 1
-        for rows in split_range(shape[0], 1 + PAIRS_AT_ONCE // (len(filled) + 1)):
-            dense = self.features(pick_columns(X[rows], filled).toarray(), filled)
-            rest = pick_columns(X[rows], stays_sparse)
-            rest.data = self.features(rest.data, stays_sparse[rest.indices])
-            both = sparse.hstack([sparse.csr_array(dense), rest], format="csr")
-            indices = self.indices[np.append(filled, stays_sparse)][both.indices]
-            scaled = sparse.csr_array((both.data, indices, both.indptr), (len(dense), shape[1]))
-            scaled.eliminate_zeros()
-            yield rows, scaled.sorted_indices()
+        return sparse.csr_array((X.data, self.indices[X.indices], X.indptr), shape) + (
+            sparse.csr_array((dense.data, self.indices[filled][dense.indices], dense.indptr), shape)
+        )
+
+    def _filled(self) -> Indices:
+        """The features whose zeros become something else."""
+        columns = np.arange(len(self.indices))
+        return np.flatnonzero(self.features(np.zeros(len(columns)), columns))
 
 
 def _read_interval(path: StrPath, line: Line) -> tuple[float, float]:
