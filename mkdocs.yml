@@ -2,7 +2,7 @@ site_name: widemargin
 site_description: Fast support vector machines and optimisers, with a true certificate on every result
 site_dir: build/site
 strict: true
-# The built pages open from the disk too, and fetch nothing.
+# The built pages open from the disk too, and fetch nothing. Only the search needs a server.
 use_directory_urls: false
 theme:
   name: readthedocs
@@ -63,12 +63,10 @@ plugins:
         python:
           paths: [src]
           options:
-            docstring_style: numpy
-            docstring_section_style: list
-            docstring_options: {warn_missing_types: false, warn_unknown_params: false}
-            extensions: [docs/hooks.py:FinishedDocstrings]
+            docstring_style: null
+            extensions: [docs/hooks.py:MarkdownDocstrings]
             filters: ["!^_"]
-            inherited_members: true
+            line_length: 100
             merge_init_into_class: true
             separate_signature: true
             show_bases: false

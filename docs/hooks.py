@@ -9,19 +9,35 @@ import griffe
 # Typer reads this as it loads. Its boxes do not survive a browser's fonts.
 os.environ["TYPER_USE_RICH"] = "0"
 
+SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
+ENTRY = re.compile(r"^(\w.*?)(?: : (.*))?$\n?((?:    .*\n?)*)", re.MULTILINE)
 SESSION = re.compile(r"^>>> .*(\n.+)*", re.MULTILINE)
 
 
-class FinishedDocstrings(griffe.Extension):
-    def on_class_instance(self, *, cls, **_):
-        """The estimators' docstrings get their shared parts on import, which the source lacks."""
-        if any(one.callable_path.endswith("with_shared_docs") for one in cls.decorators):
-            cls.docstring.value = pkgutil.resolve_name(cls.path).__doc__
+class MarkdownDocstrings(griffe.Extension):
+    """Griffe's own reader of NumPy's style guesses defaults and types, and often wrongly."""
 
     def on_instance(self, *, obj, **_):
-        """Outside a section of examples, Markdown would take a session for a quotation."""
-        if obj.docstring and "Examples\n---" not in obj.docstring.value:
-            obj.docstring.value = SESSION.sub(r"```pycon\n\g<0>\n```", obj.docstring.value)
+        if not obj.docstring:
+            return
+        text = obj.docstring.value
+        # The estimators' docstrings get their shared parts on import.
+        if obj.is_class and any("with_shared_docs" in str(one.value) for one in obj.decorators):
+            text = pkgutil.resolve_name(obj.path).__doc__
+        obj.docstring.value = SESSION.sub(r"```pycon\n\g<0>\n```", with_lists(text))
+
+
+def with_lists(docstring):
+    text, *sections = SECTION.split(docstring)
+    for title, body in zip(sections[::2], sections[1::2], strict=True):
+        is_prose = title in {"Examples", "Notes"}
+        text += f"**{title}**\n\n{body if is_prose else ENTRY.sub(as_item, body)}"
+    return text
+
+
+def as_item(entry):
+    names, kind, meaning = entry.groups()
+    return f"- `{names}`{f' ({kind})' if kind else ''}{f': {meaning.strip()}' if meaning else ''}\n"
 
 
 def on_page_markdown(markdown, *, page, **_):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
+import pytest
 from numpy.testing import assert_allclose
 
 from widemargin.arrays import as_dense
@@ -14,6 +14,7 @@ METHODS = {"probabilities": "predict_proba", "decision": "decision_function"}
 
 def start(exported):
     onnx.checker.check_model(exported, full_check=True)
+    onnxruntime = pytest.importorskip("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(exported.SerializeToString(), options)

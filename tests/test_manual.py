@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import widemargin
+from widemargin import kernels, optimize, plot
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -60,6 +61,8 @@ def test_scripts(page):
 @pytest.mark.parametrize("page", pages_with("pycon"))
 def test_python_sessions(page):
     text = "\n".join(blocks(page, "pycon"))
+    if "import onnxruntime" in text:
+        pytest.importorskip("onnxruntime")
     session = doctest.DocTestParser().get_doctest(text, {}, page.name, None, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session)
     assert attempted > failed == 0
@@ -90,8 +93,10 @@ def test_shell_blocks_that_do_not_run_only_set_a_machine_up(page):
         assert re.search(r"pip install|^dask (scheduler|worker)", line)
 
 
-def test_the_reference_lists_every_public_name():
+@pytest.mark.parametrize("module", [widemargin, kernels, optimize, plot], ids=lambda m: m.__name__)
+def test_the_reference_has_every_public_class_and_function(module):
     pages = (ROOT / "docs" / "reference").glob("*.md")
     text = "".join(page.read_text(encoding="utf-8") for page in pages)
-    listed = re.findall(r"^::: widemargin\.(\w+)$", text, re.MULTILINE)
-    assert sorted(listed) == dir(widemargin)
+    listed = set(re.findall(r"^::: (.*)$", text, re.MULTILINE))
+    names = {f"{module.__name__}.{n}" for n in module.__all__ if callable(getattr(module, n))}
+    assert module.__name__ in listed or names <= listed
