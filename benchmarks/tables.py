@@ -10,7 +10,6 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +18,7 @@ from sklearn.base import clone
 
 import widemargin
 from benchmarks import datasets
+from benchmarks.timing import print_header, print_row, seconds
 from widemargin.workflow.folds import Split
 from widemargin.workflow.study import Study
 from widemargin.workflow.tuning import Tuning
@@ -33,6 +33,8 @@ TABLES = {
 SETS = ["breast_cancer", "golub", "khan", "colon", "penguins", "bank"]
 OURS = [sys.executable, "-m", "widemargin", "fit"]
 PEER = [sys.executable, "-m", "benchmarks.tables_peer"]
+#: A command is run again until this many seconds have passed.
+BUDGET = 6.0
 
 
 def read(name: str) -> tuple[pd.DataFrame, str]:
@@ -51,9 +53,10 @@ def shuffled_scores(table: pd.DataFrame, target: str) -> list[float]:
 
 
 def run(command: list) -> tuple[float, dict]:
-    start = time.perf_counter()
-    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=ROOT)
-    return time.perf_counter() - start, json.loads(done.stdout)
+    """The median time, and what the command prints."""
+    printed = []
+    taken = seconds(lambda: printed.append(subprocess.check_output(command, cwd=ROOT)), BUDGET)
+    return taken, json.loads(printed[-1])
 
 
 def run_ours(path: Path, target: str) -> tuple[float, dict]:
@@ -88,7 +91,7 @@ def grid_of(tuning: Tuning) -> list[dict]:
     ]
 
 
-def compare(name: str, folder: Path) -> str:
+def compare(name: str, folder: Path) -> None:
     (table, target), path, search = read(name), folder / "table.csv", folder / "search.json"
     table.to_csv(path, index=False)
     # This first fit also fills Numba's cache.
@@ -96,15 +99,8 @@ def compare(name: str, folder: Path) -> str:
     ours, found = run_ours(path, target)
     theirs, peer = run([*PEER, path, search])
     score = "{value:.1%} ({low:.1%} to {high:.1%})".format(**found["score"])
-    cells = (
-        name,
-        f"{ours:.1f}",
-        f"{theirs:.1f}",
-        f"{theirs / ours:.1f}×",
-        score,
-        f"{peer['score']:.1%}",
-    )
-    return f"| {' | '.join(cells)} |"
+    times = f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}×"
+    print_row(name, *times, score, f"{peer['score']:.1%}")
 
 
 def time_large(folder: Path) -> str:
@@ -114,8 +110,8 @@ def time_large(folder: Path) -> str:
     table = pd.DataFrame(X[rows]).add_prefix("x").assign(label=y[rows])
     table["x0"] += random.uniform(-0.5, 0.5, len(rows))
     table.to_csv(folder / "large.csv", index=False, float_format="%g")
-    seconds, found = run_ours(folder / "large.csv", "label")
-    return f"{found['rows']:,} rows and {found['features']} features: {seconds:.0f} s"
+    taken, found = run_ours(folder / "large.csv", "label")
+    return f"{found['rows']:,} rows and {found['features']} features: {taken:.0f} s"
 
 
 def main() -> None:
@@ -131,10 +127,11 @@ def main() -> None:
         elif arguments.large:
             print(time_large(Path(folder)))
         else:
-            print("| table | ours, s | scikit-learn, s | ratio | our score (95%) | its score |")
-            print("|---|---|---|---|---|---|")
+            print_header(
+                "table", "ours, s", "scikit-learn, s", "ratio", "our score (95%)", "its score"
+            )
             for name in arguments.sets:
-                print(compare(name, Path(folder)), flush=True)
+                compare(name, Path(folder))
 
 
 if __name__ == "__main__":

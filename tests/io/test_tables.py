@@ -135,6 +135,7 @@ def test_a_workbook(tmp_path):
     book.save(path)
     assert_clean(read_table(path))
     assert read_table(path, sheet="other")["x"].tolist() == [1.234]
+    assert list(read_table(path, expected=["X"])) == ["x"]
     with pytest.raises(ValueError, match="no sheet 'third', only 'Sheet', 'other'"):
         read_table(path, sheet="third")
     path.write_bytes(path.read_bytes()[:900])

@@ -6,7 +6,7 @@ import warnings
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -15,14 +15,17 @@ from typing import Any
 import numpy as np
 import webencodings
 
-from widemargin.arrays import Indices
+from widemargin.arrays import Indices, Mask
+from widemargin.workflow.names import name_key
 from widemargin.workflow.numbers import TEXT, Texts
-from widemargin.workflow.text import quote, quote_some
+from widemargin.workflow.text import quote, quote_some, tidy
 
 #: In order of preference: commas also turn up inside numbers, and spaces inside anything.
 SEPARATORS = "\t;|, "
 #: The rows that are looked at to tell how a file is laid out.
 HEAD_ROWS = 200
+#: The rows among which the header is looked for.
+TITLE_ROWS = 20
 #: Rows are packed this many at a time, so that few cells are ever Python strings.
 ROWS_AT_ONCE = 1000
 #: Cells that a table may have, empty ones included. They take 16 bytes each to read.
@@ -37,6 +40,8 @@ class Grid:
     """The rows that are not empty, each padded to the longest."""
 
     cells: Texts
+    #: Which cells have more than spaces.
+    is_filled: Mask
     #: Where each row starts in the file, from 1, and how many cells it has there.
     places: Indices
     lengths: Indices
@@ -49,15 +54,16 @@ class Grid:
         return "row" if self.separator is None else "line"
 
     def take(self, rows: slice) -> "Grid":
-        parts = self.cells[rows], self.places[rows], self.lengths[rows]
+        parts = self.cells[rows], self.is_filled[rows], self.places[rows], self.lengths[rows]
         return Grid(*parts, self.separator, self.notes)
 
 
-def read_grid(content: bytes, encoding: str, sheet: str | None) -> Grid:
+def read_grid(content: bytes, encoding: str, sheet: str | None, expected: Collection[str]) -> Grid:
+    """Of a workbook's sheets, the first is read that has an `expected` name, or else anything."""
     if content.startswith(_OLD_EXCEL):
         raise ValueError("This is an old or password-protected Excel file. Save it as xlsx or CSV.")
     if content.startswith(_ZIP):
-        return _read_workbook(content, sheet)
+        return _read_workbook(content, sheet, expected)
     if sheet is not None:
         raise ValueError("This is a text file, which has no sheets.")
     text = _decode(content, encoding)
@@ -83,6 +89,8 @@ def _find_separator(head: list[str]) -> str:
     """The separator that splits the most rows into the same number of cells."""
 
     def agreement(separator: str) -> float:
+        if not any(separator in line for line in head):
+            return 0
         lengths: Counter[int] = Counter()
         with suppress(csv.Error):
             for row in csv.reader(head, delimiter=separator, skipinitialspace=True):
@@ -90,7 +98,7 @@ def _find_separator(head: list[str]) -> str:
         return max((count for length, count in lengths.items() if length > 1), default=0)
 
     best = max(SEPARATORS[:-1], key=agreement)
-    is_spaced = agreement(best) <= len(head) / 2 and agreement(" ") >= len(head) - 1 > 1
+    is_spaced = agreement(" ") >= len(head) - 1 > 1 and agreement(best) <= len(head) / 2
     return " " if is_spaced else best
 
 
@@ -106,7 +114,7 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Record]:
         raise ValueError(f"Line {start} has a quotation mark out of place ({error}).") from None
 
 
-def _read_workbook(content: bytes, sheet: str | None) -> Grid:
+def _read_workbook(content: bytes, sheet: str | None, expected: Collection[str]) -> Grid:
     import openpyxl
 
     try:
@@ -115,15 +123,22 @@ def _read_workbook(content: bytes, sheet: str | None) -> Grid:
             names = [page.title for page in book.worksheets if page.sheet_state == "visible"]
             if sheet is not None and sheet not in book.sheetnames:
                 raise ValueError(f"There is no sheet {quote(sheet)}, only {quote_some(names)}.")
-            for name in names if sheet is None else [sheet]:
-                grid = _pack(_read_sheet(book[name]), None)
-                if grid.cells.size:
-                    break
+            name = sheet or names[0]
+            if sheet is None and len(names) > 1:
+                name = max(names, key=lambda one: _promise(book[one], expected))
+            grid = _pack(_read_sheet(book[name]), None)
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, OSError, EOFError) as error:
         raise ValueError(f"This is not an xlsx workbook, or it is damaged ({error}).") from None
     if sheet is None and len(names) > 1:
         return replace(grid, notes=[f"Read the sheet {quote(name)}; --sheet picks another."])
     return grid
+
+
+def _promise(sheet: Any, expected: Collection[str]) -> tuple[bool, bool]:
+    """Whether the top of a sheet has an expected name, and whether it has anything."""
+    rows = islice((row for _, row in _read_sheet(sheet) if row), TITLE_ROWS)
+    keys = {name_key(tidy(cell)) for row in rows for cell in row}
+    return any(name_key(tidy(name)) in keys for name in expected), bool(keys)
 
 
 def _read_sheet(sheet: Any) -> Iterator[Record]:
@@ -145,9 +160,13 @@ def _pack(records: Iterator[Record], separator: str | None) -> Grid:
         width = max(width, *lengths[-len(batch) :])
         if width * len(places) > MOST_CELLS:
             raise ValueError(f"The table has more than the limit of {MOST_CELLS:,} cells.")
-        blocks.append(np.array([row + [""] * (width - len(row)) for _, row in batch], TEXT))
+        rows = [row if len(row) == width else row + [""] * (width - len(row)) for _, row in batch]
+        blocks.append(np.array(rows, TEXT))
     cells, start = np.zeros((len(places), width), TEXT), 0
     for block in blocks:
         cells[start : start + len(block), : block.shape[1]] = block
         start += len(block)
-    return Grid(cells, np.array(places, np.int64), np.array(lengths, np.int64), separator)
+    is_filled = cells.astype(bool) & ~np.strings.isspace(cells)
+    return Grid(
+        cells, is_filled, np.array(places, np.int64), np.array(lengths, np.int64), separator
+    )

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin.io.grids import HEAD_ROWS, Grid
+from widemargin.io.grids import HEAD_ROWS, TITLE_ROWS, Grid
 from widemargin.workflow.names import name_key
 from widemargin.workflow.numbers import Texts, is_number, is_word
 from widemargin.workflow.text import count_of, quote, tidy
@@ -20,7 +20,7 @@ def crop(grid: Grid, has_header: bool, expected: Collection[str]) -> Grid:
     """Return the header, if there is one, and the rows of data. Each cut leaves a note."""
     if not grid.cells.size:
         raise ValueError("The file is empty.")
-    filled = (np.strings.strip(grid.cells) != "").sum(axis=1)
+    filled = grid.is_filled.sum(axis=1)
     start = _find_start(grid, filled[:HEAD_ROWS], expected)
     if start:
         grid.notes.append(f"Skipped {count_of(start, grid.unit)} above the table.")
@@ -51,7 +51,7 @@ def _find_start(grid: Grid, filled: np.ndarray, expected: Collection[str]) -> in
     """The first row that has most of the table's width and, if any has, an expected name."""
     wide = np.flatnonzero(filled > np.median(filled[len(filled) // 2 :]) / 2)
     keys = {name_key(tidy(name)) for name in list(expected)[:SAMPLE_COLUMNS]}
-    for row in wide[:SAMPLE_ROWS] if keys else ():
+    for row in wide[:TITLE_ROWS] if keys else ():
         cells = grid.cells[row].tolist()
         if sum(map(is_number, cells[:SAMPLE_COLUMNS])) > 1 and row != wide[0]:
             break
@@ -62,7 +62,7 @@ def _find_start(grid: Grid, filled: np.ndarray, expected: Collection[str]) -> in
 
 
 def _describe_footer(grid: Grid, filled: np.ndarray, start: int, row: int) -> str | None:
-    column = int((np.strings.strip(grid.cells[row]) != "").argmax())
+    column = int(grid.is_filled[row].argmax())
     first = tidy(grid.cells[row, column])
     if _SUMMARY.fullmatch(first) and not (grid.cells[start + 1 : row, column] == first).any():
         return f"which starts with {quote(first)}"
@@ -81,7 +81,8 @@ def _name_row_names(grid: Grid) -> Grid:
         return grid
     if len(np.unique(grid.cells[1:, 0])) < len(rest):
         return grid
-    grid.cells[0] = np.roll(grid.cells[0], 1)
+    for table in grid.cells, grid.is_filled:
+        table[0] = np.roll(table[0], 1)
     return replace(grid, lengths=np.full(len(grid.lengths), length + 1))
 
 
@@ -89,7 +90,7 @@ def _check_lengths(grid: Grid) -> None:
     """A row that is too long or too short would put values under the wrong names."""
     length = grid.lengths[0]
     named = np.flatnonzero(grid.cells[0] != "")[-1] + 1
-    is_long = (np.strings.strip(grid.cells[:, length:]) != "").any(axis=1)
+    is_long = grid.is_filled[:, length:].sum(axis=1) > 0
     if (is_wrong := is_long | (grid.lengths < named)).any():
         row = is_wrong.argmax()
         hint = f"Put quotes around a value that has a {grid.separator!r} in it."

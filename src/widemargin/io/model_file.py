@@ -60,7 +60,8 @@ def write_model(model: Any, file: BinaryIO) -> None:
     content = encoder.encode(model, type(model).__name__)
     manifest = json.dumps({"format": FORMAT, "version": VERSION, "model": content})
     # Members that are opened by name carry no date, so equal models make equal files.
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    # They are not compressed, which would take several times as long to write and to read.
+    with zipfile.ZipFile(file, "w") as archive:
         with archive.open(MANIFEST, "w") as member:
             member.write(manifest.encode())
         for number, array in enumerate(encoder.arrays):

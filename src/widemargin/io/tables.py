@@ -44,7 +44,7 @@ def read_table(
     transpose : bool, default=False
         Whether the file has a sample in each column, and the names in its first column.
     sheet : str, optional
-        By default, a workbook's first sheet that has anything in it.
+        By default, a workbook's first sheet that has an `expected` name, or else anything.
     encoding : str, default="utf-8"
         For a text file with no byte-order mark.
     decimal : {".", ","}, optional
@@ -65,7 +65,7 @@ def read_table(
     with naming(path):
         if decimal not in (None, *MARKS):
             raise ValueError(f"The decimal mark must be '.' or ','; got {quote(decimal)}.")
-        grid = read_grid(content, encoding, sheet)
+        grid = read_grid(content, encoding, sheet, expected)
         grid = crop(grid, header, () if transpose else expected)
         names, cells, index = _orient(grid, header, transpose)
         texts = dict(zip(names, cells.T, strict=True))
@@ -80,7 +80,7 @@ def read_table(
 
 def _orient(grid: Grid, header: bool, transpose: bool) -> tuple[list[str], Texts, pd.Index]:
     """Return the names, a row of cells for each sample, and each sample's place in the file."""
-    used = np.flatnonzero((np.strings.strip(grid.cells) != "").any(axis=0))
+    used = np.flatnonzero(grid.is_filled.any(axis=0))
     cells = grid.cells if len(used) == grid.cells.shape[1] else grid.cells[:, used]
     index = pd.Index(grid.places, name=grid.unit)
     if transpose:
@@ -141,8 +141,9 @@ def _choose_type(texts: Texts, numbers: Floats | None) -> Any:
     if numbers is not None:
         if (numbers != np.round(numbers))[~np.isnan(numbers)].any():
             return numbers
-        is_padded = np.strings.startswith(texts, "0") & (numbers > 0)
-        is_long = np.abs(numbers) >= EXACT_BELOW
-        if not ((is_padded | is_long) & np.strings.isdigit(texts)).any():
+        is_long, is_positive = np.abs(numbers) >= EXACT_BELOW, numbers > 0
+        positives = texts[is_positive]
+        would_lose = np.strings.startswith(positives, "0") | is_long[is_positive]
+        if not np.strings.isdigit(positives[would_lose]).any():
             return numbers if np.isnan(numbers).any() or is_long.any() else numbers.astype(np.int64)
     return np.where(texts == "", None, texts.astype(object))  # type: ignore[call-overload]

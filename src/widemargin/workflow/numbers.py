@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -58,10 +57,14 @@ def readings(texts: Texts) -> dict[str, Floats]:
 
     A column with neither mark has one reading, under "".
     """
-    if not any(_has(texts, mark) for mark in MARKS):
-        values = _read_all(texts, ".")
-        return {} if values is None else {"": values}
-    found = {mark: values for mark in MARKS if (values := _read_all(texts, mark)) is not None}
+    cells = texts.tolist()
+    joined = "".join(cells)
+    found = {}
+    for mark in MARKS if "." in joined or "," in joined else [""]:
+        # Python would read the well "1_2" as 12.
+        values = _read_plain(cells) if mark != "," and "_" not in joined else None
+        if (values := _read_all(cells, mark or ".") if values is None else values) is not None:
+            found[mark] = values
     if len(found) == 2 and np.array_equal(found["."], found[","], equal_nan=True):
         return {"": found["."]}
     return found
@@ -80,17 +83,19 @@ def without_unit(texts: Texts) -> Texts:
     return np.array(bare, TEXT) if len(units) == 1 and is_usual else texts
 
 
-def _read_all(texts: Texts, mark: str) -> Floats | None:
-    if mark == "." and not _has(texts, "_"):  # Python would read the well "1_2" as 12.
-        with suppress(ValueError), np.errstate(over="ignore"):
-            return np.where(texts == "", "nan", texts).astype(np.float64)
-    values = []
-    for text in texts.tolist():
-        if (value := read_number(text, mark)) is None:
-            return None
-        values.append(value)
-    return np.array(values)
+def _read_plain(cells: list[str]) -> Floats | None:
+    """The fast way, for numbers as a program writes them."""
+    try:
+        return np.array(cells if all(cells) else [cell or "nan" for cell in cells], np.float64)
+    except ValueError:
+        return None
 
 
-def _has(texts: Texts, character: str) -> bool:
-    return bool((np.strings.find(texts, character) >= 0).any())
+def _read_all(cells: list[str], mark: str) -> Floats | None:
+    known: dict[str, float] = {}
+    for cell in cells:
+        if cell not in known:
+            if (value := read_number(cell, mark)) is None:
+                return None
+            known[cell] = value
+    return np.array([known[cell] for cell in cells])
