@@ -68,6 +68,26 @@ def test_genes_in_rows_get_a_hint_and_then_the_same_result(command):
     assert command(f"{FIT} --transpose")[1] == clean
 
 
+@pytest.mark.parametrize("genes", [["TP53", "MYC"], [7157, 4609]])
+def test_a_row_of_labels_above_the_genes_is_not_taken_for_a_header(command, genes):
+    values = dict(zip(genes, [TABLE["size"], TABLE["size"] ** 2], strict=True))
+    pd.DataFrame({"status": TABLE["status"], **values}).T.add_prefix("GSM").to_csv("table.csv")
+    assert "use --transpose" in command(FIT)[0]
+    assert "from 40 rows and 2 columns" in command(f"{FIT} --transpose")[1]
+
+
+def test_a_column_of_ticks_is_a_feature_and_its_blanks_are_not_filled(command):
+    treated = np.arange(40) % 4 > 0
+    table = TABLE.assign(treated=np.where(treated, "x", None), size=TABLE["size"] + 9 * treated)
+    table.assign(ill=np.repeat(["yes", None], 20)).to_csv("table.csv", index=False)
+    printed = json.loads(command(f"{FIT} --output m.wm --json")[1])
+    assert printed["left_out"] == {"sample": "id", "ill": "leak"}
+    assert printed["score"]["value"] > 0.8
+    _, out, notes = command("predict m.wm table.csv")
+    assert notes == ""
+    assert (pd.read_csv(io.StringIO(out))["prediction"] == TABLE["status"])[~treated].mean() > 0.65
+
+
 def test_a_file_with_no_header_gets_a_hint_and_goes_by_numbers(command):
     TABLE.assign(more=TABLE["size"] ** 2).to_csv("table.csv", header=False, index=False)
     assert "use --no-header" in command(FIT)[0]

@@ -59,6 +59,16 @@ def test_thousands_of_correlated_genes_get_a_live_kernel_and_a_ranking(one_round
     assert all(int(feature.name[1:]) < 100 and feature.towards == 1 for feature in leaders)
 
 
+def test_a_category_points_the_way_that_rows_go_when_they_move_into_it(one_round):
+    table = noise(60, 1).assign(sex=["f", "m"] * 30)
+    study = fit_table(table.assign(y=table.x0 + 4 * table.y), "y", kernel="rbf", C=10, gamma=1.0)
+    features = findings.leading_features(
+        study, study.model.preprocessing_.apply(study.data.cells), 3
+    )
+    towards = {feature.name: feature.towards for feature in features}
+    assert (towards["sex = f"], towards["sex = m"]) == ("lower", "higher")
+
+
 def test_the_kernel_follows_the_shape_of_the_data(one_round):
     rings = frame(*make_circles(80, noise=0.05, factor=0.4, random_state=0))
     assert fit_table(rings, "y").model.estimator_.kernel == "rbf"

@@ -31,7 +31,7 @@ def describe() -> None:
 def _add_program(program: Callable[[list[str]], None], usage: str) -> None:
     name = program.__name__.replace("_", "-")
 
-    @app.command(name, help=program.__doc__, context_settings=AS_TYPED, options_metavar="")
+    @app.command(name, help=program.__doc__, context_settings=AS_TYPED)
     def command(words: Annotated[list[str] | None, typer.Argument(metavar=usage)] = None) -> None:
         program(words or [])
 

@@ -53,5 +53,7 @@ def parse(
             raise ValueError(f"{word} takes {flag.wording}; got {given!r}.") from None
         found.append((word, read[0] if flag.n_values == 1 else read))
     if len(files) not in n_files:
-        raise ValueError(f"Expected {usage}, but got {len(files)} file names. See --help.")
+        raise ValueError(
+            f"Expected [options] {usage}, but got {len(files)} file names. See --help."
+        )
     return found, files

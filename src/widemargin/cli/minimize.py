@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from widemargin.io.atomic import replacing
+
 if TYPE_CHECKING:
     from widemargin.cli.formula import Formula
     from widemargin.optimize import Result
@@ -109,4 +111,5 @@ def _draw(formula: "Formula", result: "Result", expression: str, path: Path) -> 
         plot_path(formula.value, result, title=title, names=formula.variables, ax=ax)
     else:
         plot_convergence(result, title=title, ax=figure.add_subplot())
-    figure.savefig(path, format=path.suffix[1:] or "png")
+    with replacing(path) as file:
+        figure.savefig(file, format=path.suffix[1:] or "png")

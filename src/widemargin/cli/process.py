@@ -1,5 +1,6 @@
 """Start and end a command's process quickly: loading libraries takes longer than most fits."""
 
+import atexit
 import gc
 import os
 import signal
@@ -20,6 +21,7 @@ Result = TypeVar("Result")
 OBJECTS_A_COLLECTION = 20_000
 
 _is_ours = False
+_status: int | None = None
 
 
 class Deferred(ModuleType):
@@ -38,6 +40,7 @@ def take_over() -> None:
     global _is_ours
     _is_ours = True
     forking.allow()
+    atexit.register(_skip_teardown)  # The first to be registered is the last to run.
     for number in signal.SIGINT, signal.SIGTERM:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
@@ -91,10 +94,16 @@ def while_loading(task: Callable[[], Result], module: str) -> Result:
 
 
 def leave(status: int | str) -> NoReturn:
-    """Like `sys.exit`, but neither waits for threads nor takes the libraries apart."""
-    with suppress(OSError):
-        sys.stdout.flush()
+    """Like `sys.exit`, but the libraries are not taken apart once their exit functions have run."""
+    global _status
     if isinstance(status, str):
         terminal.say(status, sys.stderr)
-    sys.stderr.flush()
-    os._exit(1 if isinstance(status, str) else status)
+    _status = 1 if isinstance(status, str) else status
+    sys.exit(_status)
+
+
+def _skip_teardown() -> None:
+    if _status is not None:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(_status)

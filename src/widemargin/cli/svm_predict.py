@@ -8,7 +8,7 @@ from widemargin.io.atomic import check_outputs, replacing
 if TYPE_CHECKING:
     from widemargin.io.libsvm.model_file import ModelFile
 
-USAGE = "[options] test_file model_file output_file"
+USAGE = "test_file model_file output_file"
 FLAGS = {"-b": flags.below(2), "-q": flags.SWITCH}
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from widemargin.io.libsvm.data import DataFile
     from widemargin.io.libsvm.ranges import Ranges
 
-USAGE = "[options] data_filename"
+USAGE = "data_filename"
 FLAGS = {
     **dict.fromkeys(["-l", "-u"], flags.NUMBER),
     **dict.fromkeys(["-s", "-r"], flags.FILE),

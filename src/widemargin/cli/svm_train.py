@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from widemargin.io.libsvm.data import DataFile
     from widemargin.io.libsvm.training import Recipe
 
-USAGE = "[options] training_set_file [model_file]"
+USAGE = "training_set_file [model_file]"
 FLAGS = {
     **dict.fromkeys(["-s", "-t"], flags.below(5)),
     **dict.fromkeys(["-h", "-b"], flags.below(2)),

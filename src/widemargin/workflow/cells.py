@@ -28,6 +28,10 @@ Values: TypeAlias = Floats | pd.Categorical
 FEW_NUMBERS = 6
 #: Words among numbers are slips if they are this rare, or of so few kinds, like "<0.01" and "ND".
 RARE_WORDS, FEW_WORDS = 0.1, 3
+#: The category of an empty cell, in a column where that is an answer and not a gap.
+BLANK = "(blank)"
+#: A column with one value is a tick, and no constant, if this share of its cells is empty.
+UNTICKED = 0.1
 #: The square of anything larger overflows.
 LARGEST = 1e150
 
@@ -67,6 +71,17 @@ def read_column(column: pd.Series) -> tuple[Values, dict[str, str]]:
     if is_text_id or not holds_numbers(column):
         return read_categories(column)
     return read_numbers(column), {}
+
+
+def has_blank_answers(values: pd.Categorical) -> bool:
+    """Whether a column is filled in only where it applies, as ticks and remarks are."""
+    blanks, *counts = np.bincount(values.codes + 1).tolist()
+    most = UNTICKED * len(values) if len(counts) == 1 else max(counts, default=blanks)
+    return blanks > most
+
+
+def with_blanks(values: pd.Categorical) -> pd.Categorical:
+    return values.set_categories(values.categories.union([BLANK])).fillna(BLANK)
 
 
 def holds_numbers(column: pd.Series) -> bool:

@@ -8,12 +8,20 @@ import numpy as np
 import pandas as pd
 
 from widemargin.arrays import Indices
-from widemargin.workflow.cells import Cells, Values, read_column
+from widemargin.workflow.cells import (
+    BLANK,
+    Cells,
+    Values,
+    has_blank_answers,
+    read_column,
+    with_blanks,
+)
 from widemargin.workflow.names import (
     find_column,
     is_named_like_id,
     name_cell,
     name_row,
+    refuse_labels_as_names,
     with_text_names,
 )
 from widemargin.workflow.roles import FEWEST_ROWS, Reason, find_reason
@@ -73,6 +81,7 @@ def prepare(
     if both := ignored & kept:
         raise ValueError(f"{quote_some(sorted(both))} cannot be both ignored and kept.")
 
+    refuse_labels_as_names(table, name)
     labels, replaced = read_target(table[name], task)
     notes += _describe_spellings(name, replaced)
     rows = _usable_rows(labels, notes)
@@ -106,8 +115,8 @@ def read_groups(column: pd.Series) -> Indices:
     return codes
 
 
-def describe_empty(cells: Cells) -> list[str]:
-    if not (empty := cells.count_empty()):
+def describe_empty(cells: Cells, unfilled: Collection[str] = ()) -> list[str]:
+    if not (empty := {k: n for k, n in cells.count_empty().items() if k not in unfilled}):
         return []
     return [
         f"Filled {count_of(sum(empty.values()), 'empty cell')} with the column's median or "
@@ -163,7 +172,12 @@ def _choose_columns(
             left_out[name] = Reason.IGNORED
             continue
         values, replaced = read_column(column)
-        if name not in kept and (reason := find_reason(name, values, target, position == 0)):
+        reason = None if name in kept else find_reason(name, values, target, position == 0)
+        is_text = isinstance(values, pd.Categorical)
+        if is_text and reason in (None, Reason.CONSTANT) and has_blank_answers(values):
+            values = with_blanks(values)
+            reason = None if name in kept else find_reason(name, values, target, position == 0)
+        if reason:
             left_out[name] = reason
         else:
             used[name] = values
@@ -177,6 +191,8 @@ def _choose_columns(
         hint = " ".join([*omissions, "--keep brings one back."]) if omissions else ""
         raise ValueError(f"There is no column to predict {quote(target.name)} from. {hint}")
     notes += omissions
+    if ticks := [name for name, one in used.items() if BLANK in getattr(one, "categories", ())]:
+        notes.append(f"Counted an empty cell as a category of its own, in {quote_some(ticks)}.")
     return Cells.of(used, len(table)), left_out
 
 

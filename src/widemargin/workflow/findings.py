@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from widemargin.analysis.effects import feature_effects
+from widemargin.analysis.effects import SAMPLE_ROWS, feature_effects
 from widemargin.arrays import Floats, Indices
 from widemargin.workflow.study import Study
 
@@ -102,6 +102,21 @@ def leading_features(study: Study, X: Floats, most: int) -> list[Feature]:
             ]
         else:
             ends = ("lower", "higher") if target.classes is None else target.classes
-            towards = ends[int(directions[k] > 0)] if abs(directions[k]) >= ONE_DIRECTION else None
+            is_number = k < len(study.model.preprocessing_.number_columns)
+            direction = directions[k] if is_number else _direction_of_category(study, X, k)
+            towards = ends[int(direction > 0)] if abs(direction) >= ONE_DIRECTION else None
         features.append(Feature(names[k], sizes[k] / sizes.max(), towards))
     return features
+
+
+def _direction_of_category(study: Study, X: Floats, feature: int) -> float:
+    """From −1 to 1, as rows move into it. A gradient would leave them in their own category too."""
+    columns = [column for column, _ in study.model.preprocessing_.features]
+    others = np.flatnonzero(X[:, feature] == 0)
+    rows = X[others[:: 1 + len(others) // SAMPLE_ROWS]]
+    moved = np.where([column == columns[feature] for column in columns], 0, rows)
+    moved[:, feature] = 1
+    estimator = study.model.estimator_
+    decide = getattr(estimator, "decision_function", estimator.predict)
+    changes = decide(moved) - decide(rows)
+    return changes.mean() / (np.sqrt((changes**2).mean()) or 1)

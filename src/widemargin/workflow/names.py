@@ -17,6 +17,10 @@ _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
 _ID_WORDS = {"id", "uuid", "barcode", "accession", "mrn", "identifier"}
 _SUBJECTS = "sample|patient|subject|specimen|participant|donor|animal|mouse|case|record|row|serial"
 _ID_NAME = re.compile(rf"({_SUBJECTS})(id|no|nr|num|number|code|codenumber|#)?")
+#: How the reader tells columns of one name apart.
+_NUMBERED = re.compile(r" \(\d+\)$")
+#: Fewer columns than this that share their names may be replicates.
+FEWEST_SAMPLES = 8
 #: A table that was read from a file is indexed by one of these, and by the file's own numbers.
 PLACES = ("line", "row", "column")
 
@@ -86,6 +90,18 @@ def find_columns(
     return [found[tidy(name)] for name in names]
 
 
+def refuse_labels_as_names(table: pd.DataFrame, target: str) -> None:
+    """With genes in rows, the row of labels can pass for a header, and the genes for its target."""
+    if target != table.columns[0] or not table[target].is_unique:
+        return
+    names = [_NUMBERED.sub("", name) for name in table.columns[1:].tolist()]
+    if len(names) >= FEWEST_SAMPLES and 3 * len(set(names)) <= len(names):
+        raise ValueError(
+            f"{quote(target)} heads a row of labels ({quote_some(dict.fromkeys(names), 3)}). If "
+            "the samples are in columns, use --transpose; if not, give each column its own name."
+        )
+
+
 def _describe_missing(table: pd.DataFrame, missing: Sequence[str], spare: Sequence[str]) -> str:
     """Name the columns that are not there, and the likeliest reason."""
     lack = f"There is no column {quote_some(missing)}."
@@ -93,7 +109,7 @@ def _describe_missing(table: pd.DataFrame, missing: Sequence[str], spare: Sequen
     if name_key(missing[0]) in first_cells:
         return f"{lack} A row has that name: if the samples are in columns, use --transpose."
     keys = {name_key(name): name for name in spare}
-    names = [name.partition(" (")[0] for name in table.columns.tolist()]
+    names = [_NUMBERED.sub("", name) for name in table.columns.tolist()]
     if sum(map(is_number, names)) > len(names) / 2:
         return f"{lack} If the first row is data, use --no-header and give columns by number."
     if nearest := difflib.get_close_matches(name_key(missing[0]), keys, n=1):

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.arrays import split_range
 from widemargin.estimators.fitting import progress_bar
-from widemargin.workflow.cells import Cells, read_numbers
+from widemargin.workflow.cells import BLANK, Cells, read_numbers
 from widemargin.workflow.dataset import describe_empty
 from widemargin.workflow.model import TableModel
 from widemargin.workflow.names import (
@@ -46,7 +46,8 @@ def predict_table(
     table = with_text_names(table)
     if isinstance(model, TableModel):
         rows = model.read(table)
-        notes += describe_empty(rows) + _describe_unseen(model, rows)
+        ticks = [one.column for one in model.preprocessing_.encodings if one.fill == BLANK]
+        notes += describe_empty(rows, ticks) + _describe_unseen(model, rows)
     else:
         rows = _read_for_estimator(model, table)
     parts, is_long = [], verbose and len(table) > ROWS_AT_ONCE
@@ -63,11 +64,15 @@ def predict_table(
 def _predict(model: Any, rows: Any) -> pd.DataFrame:
     if isinstance(rows, pd.DataFrame) and not hasattr(model, "feature_names_in_"):
         rows = rows.to_numpy()
-    results = {"prediction": model.predict(rows)}
-    if hasattr(model, "predict_proba"):
-        names = (f"probability_{label}" for label in model.classes_.tolist())
-        results |= dict(zip(names, model.predict_proba(rows).T, strict=True))
-    return pd.DataFrame(results)
+    if not hasattr(model, "predict_proba"):
+        return pd.DataFrame({"prediction": model.predict(rows)})
+    probabilities = model.predict_proba(rows)
+    results = pd.DataFrame(probabilities, columns=model.classes_.tolist()).add_prefix(
+        "probability_"
+    )
+    # A model with probabilities predicts the likeliest class, so one pass gives both.
+    results.insert(0, "prediction", model.classes_[probabilities.argmax(axis=1)])
+    return results
 
 
 def _identify(model: Any, table: pd.DataFrame) -> tuple[str, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from widemargin.arrays import Floats, Indices, Mask
-from widemargin.workflow.cells import Cells, Values, read_numbers
+from widemargin.workflow.cells import BLANK, Cells, Values, read_numbers
 from widemargin.workflow.names import find_columns, with_text_names
 from widemargin.workflow.text import locate, read_categories
 
@@ -33,7 +33,7 @@ class Encoding:
         commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         names = values.categories[commonest].tolist()
         kept, others = sorted(names[:MOST_CATEGORIES]), sorted(names[MOST_CATEGORIES:])
-        return cls(column, tuple(kept), tuple(others), names[0])
+        return cls(column, tuple(kept), tuple(others), BLANK if BLANK in names else names[0])
 
     def positions(self, values: pd.Categorical) -> Indices:
         """Each cell's place among `categories` and then `others`, or -1 if it is unseen."""
