@@ -49,6 +49,8 @@ LINEAR_RULES = RULES | {
 }
 #: Data with few rows or few columns is solved to the last digits, up to this many entries.
 EXACT_ENTRIES = 1e5
+#: Problems on fewer entries than this are mostly Python, for which threads would only queue.
+THREADED_ENTRIES = 5000
 
 
 class Plan(NamedTuple):
@@ -125,10 +127,15 @@ class LinearMachine(BaseEstimator, ABC):
         if not SMALLEST**2 < design.square_norms.max() < LARGEST**2:
             _check_range(X)
         tasks = (plan := self._plan(design, targets, self.C * weights)).tasks
-        is_small = min(X.shape) <= SMALL and design.height * design.row_length <= EXACT_ENTRIES
+        entries = design.height * design.row_length
+        is_small = min(X.shape) <= SMALL and entries <= EXACT_ENTRIES
         with progress_bar(type(self).__name__, len(tasks), bool(self.verbose)) as advance:
             limits = replace(limits, advance=advance)
-            outcomes = workers.distribute(lambda run: run(Budget(limits, workers, is_small)), tasks)
+            outcomes = workers.distribute(
+                lambda run: run(Budget(limits, workers, is_small)),
+                tasks,
+                at_once=1 if entries < THREADED_ENTRIES else None,
+            )
         self._store(outcomes, plan, prepared)
 
     def _store(self, outcomes: list[Outcome], plan: Plan, prepared: Prepared) -> None:

@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
 
 from tests.oracle import dense
 from widemargin import LinearSVC, LinearSVR
+from widemargin.solvers.linear import coordinates, multipliers
 
 MODELS = {
     "squared hinge": lambda **more: LinearSVC(**more),
@@ -162,3 +164,40 @@ def test_a_start_from_a_sample_ends_at_the_same_optimum(name):
     X, y, weights = make_task(name, "tall")
     model = MODELS[name]().fit(np.tile(X, (8, 1)), np.tile(y, 8), np.tile(weights, 8) / 8)
     assert_allclose(model.certificate_.primal, optimum(model, X, y, weights), rtol=1e-5)
+
+
+@pytest.mark.parametrize("shape", ["tall", "flags"])
+@pytest.mark.parametrize("name", ["squared hinge", "hinge", "tube"])
+def test_stages_in_python_end_where_the_compiled_ones_do(name, shape, monkeypatch):
+    X, y, weights = make_task(name, shape)
+    compiled = MODELS[name]().fit(X, y, weights)
+    monkeypatch.setattr(multipliers, "MOST_COMPILED", 0)
+    interpreted = MODELS[name]().fit(X, y, weights)
+    assert_allclose(interpreted.coef_, compiled.coef_, atol=1e-7)
+
+
+def test_a_smooth_loss_on_text_gets_ten_digits_of_its_objective():
+    rng = np.random.default_rng(0)
+    X = normalize(sparse.random_array((8000, 20_000), density=0.002, rng=rng, format="csr"))
+    assert X.nnz > coordinates.CACHED_ENTRIES
+    y = X @ rng.normal(size=X.shape[1]) > 0
+    model = LinearSVC().fit(X, y)
+    assert_allclose(objective(model, X, y, np.ones(len(y))), model.certificate_.dual, rtol=1e-10)
+
+
+@pytest.mark.parametrize("C", [1e3, 1e5])
+def test_crammer_singer_separates_unscaled_classes_at_a_large_cost(C):
+    X, y = load_digits(n_class=6, return_X_y=True)
+    model = LinearSVC(multi_class="crammer_singer", C=C).fit(X, y)
+    assert model.certificate_.converged
+    assert model.score(X, y) == 1
+
+
+def test_the_l1_penalty_converges_where_sparse_columns_nearly_interpolate():
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((400, 1200), density=0.015, rng=rng, format="csr")
+    y = rng.random(400) < 0.5
+    model = LinearSVC(penalty="l1", C=1000).fit(X, y)
+    assert model.certificate_.converged
+    least = assert_true_bounds(model, X, y, np.ones(400))
+    assert_allclose(model.certificate_.primal, least, rtol=1e-4)

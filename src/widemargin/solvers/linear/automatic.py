@@ -24,6 +24,9 @@ TRIAL_SHARE, FEWEST_PASSES, MOST_PASSES = 0.25, 3, 100
 #: It looks at all the rows after this many passes, and gives up after this many such rounds that
 #: have not halved the violation.
 ROUND_PASSES, IDLE_ROUNDS = 6, 4
+#: A smooth loss goes on to this share of `tol`, which costs a pass or two. Its gap is about the
+#: square of its violation, so the default `tol` then gives the objective eleven digits.
+SMOOTH_AIM = 0.05
 
 
 class Automatic:
@@ -33,6 +36,8 @@ class Automatic:
         self._design = design
 
     def solve(self, problem: LinearProblem, budget: Budget) -> Outcome:
+        if problem.is_smooth:
+            budget.aim_for(SMOOTH_AIM)
         estimates = self.estimates(problem, budget)
         return pursue(estimates, lambda point: measure(self._design, problem, point), budget)
 

@@ -18,6 +18,10 @@ class Budget:
         self._most = limits.max_iter if limits.max_iter >= 0 else math.inf
         self._progress = 0.0
 
+    def aim_for(self, share: float) -> None:
+        """Work towards this share of `tol`, if the aim is not finer already."""
+        self.aim = min(self.aim, max(share * self.tol, LAST_DIGITS))
+
     @property
     def left(self) -> float:
         return self._most - self.spent
@@ -33,6 +37,19 @@ class Budget:
 
     def spend(self, iterations: float) -> None:
         self.spent = min(self.spent + iterations, self._most)
+
+    def take_step(self) -> bool:
+        """Count one more iteration, unless the problem has to stop."""
+        if self.ending:
+            return False
+        self.spend(1)
+        return True
+
+    def steps_unwatched(self, most: int) -> float:
+        """How many iterations may be taken by code that cannot ask for the ending in between."""
+        return (
+            0.0 if self.ending else float(min(self.left, 1 if self._limits.out_of_time else most))
+        )
 
     def aside(self) -> "Budget":
         """For work that has the same time, and does not count as this problem's iterations."""

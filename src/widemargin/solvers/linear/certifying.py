@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.arrays import Floats
-from widemargin.compiling import compiled, inlined
+from widemargin.compiling import compiled, compiled_lean, inlined
 from widemargin.problem import Certificate
 from widemargin.solvers.limits import Reason
 from widemargin.solvers.linear.design import Design
@@ -41,32 +41,40 @@ def measure(design: Design, problem: LinearProblem, point: Point) -> Bounds:
     loss, violation = measure_rows(design, problem, point)
     beta = balance(design, point.beta)
     weights = design.combine(problem.rows, beta)
-    dual = beta @ (problem.targets - problem.softness * beta / 2) - design.ridge @ weights**2 / 2
-    return Bounds(float(design.ridge @ point.model**2 / 2 + loss), float(dual), violation)
+    primal = loss + design.ridge.dot(point.model**2).item() / 2
+    return Bounds(
+        primal, dual_loss(problem, beta) - design.ridge.dot(weights**2).item() / 2, violation
+    )
 
 
 def measure_rows(design: Design, problem: LinearProblem, point: Point) -> tuple[float, float]:
     """Return the summed loss, and the farthest that a row lies from where its β says it does."""
-    residuals = problem.targets - design.products(problem.rows, point.model)
-    loss, violation = measure_residuals(problem, residuals, point.beta)
-    return loss, violation / problem.unit
-
-
-def measure_residuals(
-    problem: LinearProblem, residuals: Floats, beta: Floats
-) -> tuple[float, float]:
-    return _measure(residuals, beta, problem.lower, problem.upper, problem.softness)
+    return _measure(problem, design.products(problem.rows, point.model), point.beta)
 
 
 def balance(design: Design, beta: Floats) -> Floats:
     """Under a free intercept the dual is a bound only if Σβ = 0, so the heavier sign shrinks."""
-    if not design.has_free_intercept:
-        return beta
-    positive, negative = np.maximum(beta, 0), np.minimum(beta, 0)
-    up, down = positive.sum(), -negative.sum()
-    if up > down:
-        return negative + positive * (down / up)
-    return positive + negative * (up / down) if down else beta
+    return _balance(beta) if design.has_free_intercept else beta
+
+
+@compiled
+def _balance(beta: Floats) -> Floats:
+    up, down, balanced = 0.0, 0.0, np.empty(len(beta))
+    for i in range(len(beta)):
+        up, down = up + max(beta[i], 0.0), down - min(beta[i], 0.0)
+    above, below = down / up if up > down else 1.0, up / down if down > up else 1.0
+    for i in range(len(beta)):
+        balanced[i] = beta[i] * (above if beta[i] > 0 else below)
+    return balanced
+
+
+@compiled_lean
+def dual_loss(problem: LinearProblem, beta: Floats) -> float:
+    """The dual objective, but for the penalty's part."""
+    total = 0.0
+    for i in range(len(beta)):
+        total += beta[i] * (problem.targets[i] - problem.softness[i] * beta[i] / 2)
+    return total
 
 
 @inlined
@@ -75,15 +83,14 @@ def violation_of(pull: float, beta: float, lower: float, upper: float) -> float:
     return max(pull if beta < upper else 0.0, -pull if beta > lower else 0.0)
 
 
-@compiled
-def _measure(
-    residuals: Floats, beta: Floats, lower: Floats, upper: Floats, softness: Floats
-) -> tuple[float, float]:
+@compiled_lean
+def _measure(problem: LinearProblem, decisions: Floats, beta: Floats) -> tuple[float, float]:
+    _, targets, lower, upper, softness, unit = problem
     loss = worst = 0.0
     for i in range(len(beta)):
-        residual = residuals[i]
+        residual = targets[i] - decisions[i]
         best = min(max(residual / softness[i] if residual else 0.0, lower[i]), upper[i])
         loss += best * (residual - softness[i] * best / 2)
         pull = residual - softness[i] * beta[i]
         worst = max(worst, violation_of(pull, beta[i], lower[i], upper[i]))
-    return loss, worst
+    return loss, worst / unit

@@ -1,7 +1,7 @@
 """The training matrix with its intercept column, and the products that the methods need of it."""
 
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -17,8 +17,8 @@ Result = TypeVar("Result")
 TASK_ENTRIES = 1 << 18
 #: A task that returns a whole model reads at least this many entries for each of its numbers.
 ENTRIES_A_WEIGHT = 16
-#: Dense rows are copied for BLAS in blocks of about this many entries, which stay in cache.
-BLOCK_ENTRIES = 1 << 15
+#: Multiply-adds of a Gram matrix after which Ctrl-C gets its turn.
+MOST_WORK = 1e9
 #: Partial Gram matrices that are held at once.
 GRAMS_AT_ONCE = 8
 
@@ -57,6 +57,10 @@ class Design:
         loops.square_norms(self.matrix, norms)
         return norms
 
+    def count_tasks(self, rows: Indices, least: float = 0) -> int:
+        """How many threads a pass over these rows could keep busy."""
+        return int(len(rows) * self.row_length / max(TASK_ENTRIES, least))
+
     def products(self, rows: Indices, model: Floats) -> Floats:
         """The decision values of these rows."""
         out = np.empty(len(rows))
@@ -65,20 +69,26 @@ class Design:
 
     def combine(self, rows: Indices, factors: Floats) -> Floats:
         """Σ factor × row."""
+        total = np.zeros(self.width + 1)
+        self.add_rows(rows, factors, total)
+        return total
 
-        def add_up(part: slice) -> Floats:
-            total = np.zeros(self.width + 1)
-            loops.combine(self.matrix, rows[part], factors[part], total)
-            return total
+    def add_rows(self, rows: Indices, factors: Floats, out: Floats) -> None:
+        def add(part: slice, total: Floats) -> None:
+            loops.add_rows(self.matrix, rows[part], factors[part], total)
 
-        return reduce(np.add, self._share(add_up, rows, ENTRIES_A_WEIGHT * self.width))
+        self._add_up(add, rows, ENTRIES_A_WEIGHT * self.width, out)
 
-    def gram(self, rows: Indices, weights: Floats) -> Floats:
-        """Σ weight × row rowᵀ, for positive weights. Only the lower triangle is valid."""
-        outer = self._sparse_gram if self.is_sparse else self._dense_gram
-        least = len(rows) * self.row_length / GRAMS_AT_ONCE
-        parts = self._share(lambda part: outer(rows[part], weights[part]), rows, least)
-        return reduce(np.add, parts)
+    def add_gram(self, rows: Indices, weights: Floats, out: Floats) -> None:
+        """Add Σ weight × row rowᵀ to the lower triangle."""
+
+        def add(part: slice, total: Floats) -> None:
+            own, factors = rows[part], weights[part]
+            for some in split_range(len(own), 1 + int(2 * MOST_WORK / self.row_length**2)):
+                self.workers.check()
+                loops.add_gram(self.matrix, own[some], factors[some], total)
+
+        self._add_up(add, rows, len(rows) * self.row_length / GRAMS_AT_ONCE, out)
 
     def gram_diagonal(self, rows: Indices, weights: Floats) -> Floats:
         return self._squared.combine(rows, weights)
@@ -89,28 +99,23 @@ class Design:
             self.X.power(2) if self.is_sparse else self.X**2, self.constant**2, self.workers
         )
 
-    def _sparse_gram(self, rows: Indices, weights: Floats) -> Floats:
-        total = np.zeros((self.width + 1, self.width + 1))
-        loops.add_outer_products(self.matrix, rows, weights, total)
-        loops.combine(self.matrix, rows, self.constant * weights, total[-1])
-        return total
+    def _add_up(
+        self, add: Callable[[slice, Floats], None], rows: Indices, least: float, out: Floats
+    ) -> None:
+        """Each part but the first has a sum of its own, and they are added in order."""
 
-    def _dense_gram(self, rows: Indices, weights: Floats) -> Floats:
-        total, roots = np.zeros((self.width + 1, self.width + 1)), np.sqrt(weights)
-        step = max(BLOCK_ENTRIES // (self.width + 1), min(self.width, 1024))
-        buffer = np.empty((min(step, len(rows)), self.width + 1))
-        for part in split_range(len(rows), step):
-            self.workers.check()
-            block = buffer[: part.stop - part.start]
-            loops.gather(self.matrix, rows[part], roots[part], block)
-            total += block.T @ block
-        return total
+        def add_part(part: slice) -> Floats:
+            total = np.zeros_like(out) if part.start else out
+            add(part, total)
+            return total
+
+        for total in self._share(add_part, rows, least)[1:]:
+            out += total
 
     def _share(
         self, task: Callable[[slice], Result], rows: Indices, least: float = 0
     ) -> list[Result]:
         """The parts follow from the shape alone, so the thread count changes no sum."""
-        count = int(len(rows) * self.row_length / max(TASK_ENTRIES, least))
-        if count < 2:
+        if (count := self.count_tasks(rows, least)) < 2:
             return [task(slice(None))]
         return self.workers.share(task, split_range(len(rows), -(-len(rows) // (count & ~1))))

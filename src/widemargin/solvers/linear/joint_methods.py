@@ -13,7 +13,7 @@ from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.coordinates import ROUND_GAIN, intercept_coupling
 from widemargin.solvers.linear.crammer_singer import JointProblem, violations
 from widemargin.solvers.linear.design import Design
-from widemargin.solvers.linear.multipliers import Band
+from widemargin.solvers.linear.multipliers import HEADROOM, Band
 from widemargin.solvers.linear.newton import FLAT_ENOUGH, LEAST_CURVATURE, MOST_STEPS
 from widemargin.solvers.linear.problem import Estimate, Point
 from widemargin.solvers.linear.pursuit import Outcome, pursue
@@ -56,18 +56,27 @@ def _ascend(problem: JointProblem, budget: Budget, passes: float) -> Iterator[Es
 def _stages(problem: JointProblem, budget: Budget, start: Estimate | None) -> Iterator[Estimate]:
     zeros = np.zeros((problem.design.width + 1, problem.own.shape[1]))
     (model, shares), violation = start or Estimate(Point(zeros, problem.own), np.inf)
-    band, scores = Band(violation, unit=1.0), problem.scores(model)
+    band, scores = Band.first(violation), problem.scores(model)
     while True:
         near = _unsettled(scores, shares, band.reach)
-        wanted = shares[near] + scores[near] / band.width
+        gives = _gives(problem, shares, band.width)[near]
+        wanted = shares[near] + scores[near] / gives
         shares = shares.copy()
         shares[near] = problem.own[near]
         held = problem.combine(problem.own - shares)
-        model, shares[near] = _descend(problem.take(near), wanted, model, held, band, budget)
+        stage = problem.take(near), wanted, gives, model, held
+        model, shares[near] = _descend(*stage, band.accuracy, budget)
         before, scores = scores, problem.scores(model)
         violation = violations(scores, shares).max()
         yield Estimate(Point(model, shares), violation)
-        band.follow(violation, scores - before)
+        band = band.following(violation, np.abs(scores - before).mean())
+
+
+def _gives(problem: JointProblem, shares: Floats, width: float) -> Floats:
+    """A column of each row's width. A cost far beyond every β would make it stiff for nothing."""
+    given = problem.costs * (shares * (1 - problem.own)).sum(axis=1)
+    largest = given.max() or 1 / (problem.design.square_norms.mean() or 1.0)
+    return width * np.maximum(problem.costs / (HEADROOM * largest), 1)[:, None]
 
 
 def _unsettled(scores: Floats, shares: Floats, reach: float) -> Indices:
@@ -77,48 +86,50 @@ def _unsettled(scores: Floats, shares: Floats, reach: float) -> Indices:
 
 
 def _descend(
-    problem: JointProblem, wanted: Floats, model: Floats, held: Floats, band: Band, budget: Budget
+    problem: JointProblem,
+    wanted: Floats,
+    gives: Floats,
+    model: Floats,
+    held: Floats,
+    accuracy: float,
+    budget: Budget,
 ) -> Point:
     """Newton's method, where the shares are the projection of `wanted`."""
     ridge, shares = problem.design.ridge[:, None], _project(wanted)
+    stiffness = problem.costs / gives[:, 0]
     for _ in range(MOST_STEPS):
-        if budget.ending or not len(shares):
+        if not len(shares) or not budget.take_step():
             break
         gradient = ridge * model - held - problem.combine(problem.own - shares)
         curved = np.flatnonzero(np.count_nonzero(shares, axis=1) > 1)
-        floor = LEAST_CURVATURE * problem.costs.min() / band.width
-        step = _newton_step(problem.take(curved), shares[curved] > 0, gradient, floor, band, budget)
-        budget.spend(1)
+        bent = problem.take(curved)._replace(costs=stiffness[curved])
+        floor = LEAST_CURVATURE * stiffness.min()
+        step = _newton_step(bent, shares[curved] > 0, gradient, floor, budget)
         if not (slope := float(np.vdot(gradient, step))) < 0:
             break
-        rates = problem.decide(step) / band.width
-        weights = band.width * problem.costs[:, None] * rates
+        moves = problem.decide(step)
+        rates, weights = moves / gives, problem.costs[:, None] * moves
         length = _search(wanted, shares, rates, weights, slope, (ridge * step**2).sum())
         model, wanted = model + length * step, wanted + length * rates
         before, shares = shares, _project(wanted)
-        curvature = problem.costs[curved].sum() / band.width
-        if -slope <= band.accuracy**2 * curvature or np.array_equal(before > 0, shares > 0):
+        if -slope <= accuracy**2 * bent.costs.sum() or np.array_equal(before > 0, shares > 0):
             break
     return Point(model, shares)
 
 
 def _newton_step(
-    problem: JointProblem,
-    support: Mask,
-    gradient: Floats,
-    floor: float,
-    band: Band,
-    budget: Budget,
+    problem: JointProblem, support: Mask, gradient: Floats, floor: float, budget: Budget
 ) -> Floats:
-    """A row curves the objective along each difference between two classes that share it."""
+    """A row curves the objective, by its cost, along each difference of classes that share it."""
     design, (size, classes) = problem.design, gradient.shape
-    counts, stiffness = support.sum(axis=1), problem.costs / band.width
+    counts, stiffness = support.sum(axis=1), problem.costs
     ridge = np.tile(np.where(design.ridge, design.ridge, floor), classes)
     if gradient.size <= MOST_UNKNOWNS:
         blocks = np.zeros((classes, size, classes, size))
         for first, second in itertools.combinations(range(classes), 2):
             if len(both := np.flatnonzero(support[:, first] & support[:, second])):
-                gram = np.tril(design.gram(problem.rows[both], stiffness[both] / counts[both]))
+                gram = np.zeros((size, size))
+                design.add_gram(problem.rows[both], stiffness[both] / counts[both], gram)
                 blocks[first, :, first] += gram
                 blocks[second, :, second] += gram
                 blocks[second, :, first] -= gram + np.tril(gram, -1).T
@@ -128,7 +139,7 @@ def _newton_step(
         def product(vector: Floats) -> Floats:
             moves = problem.decide(vector.reshape(classes, size).T) * support
             moves -= support * (moves.sum(axis=1) / counts)[:, None]
-            return problem.combine(moves / band.width).T.ravel()
+            return problem.combine(moves).T.ravel()
 
         diagonal = np.tile(design.gram_diagonal(problem.rows, stiffness / classes), classes)
         step = solve_by_products(product, diagonal, ridge, gradient.T.ravel(), budget)

@@ -10,10 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices
-from widemargin.compiling import compiled, inlined
+from widemargin.compiling import compiled, compiled_lean, inlined
+from widemargin.solvers.linear.lapack import add_squares
 
 Columns: TypeAlias = NDArray[np.uint32]
 ONE = np.uint64(1)
+#: Dense rows are copied for BLAS in blocks of about this many entries, which stay in cache.
+BLOCK_ENTRIES = 1 << 15
 
 
 class Matrix(NamedTuple):
@@ -41,7 +44,7 @@ def add(
         model[columns[entry] if len(columns) else entry - begin] += factor * values[entry]
 
 
-@compiled
+@compiled_lean
 def products(matrix: Matrix, rows: Indices, model: Floats, out: Floats) -> None:
     starts, columns, values, constant = matrix
     intercept = constant * model[-1]
@@ -50,8 +53,8 @@ def products(matrix: Matrix, rows: Indices, model: Floats, out: Floats) -> None:
         out[i] = dot(columns, values, starts[row], starts[row + ONE], model) + intercept
 
 
-@compiled
-def combine(matrix: Matrix, rows: Indices, factors: Floats, out: Floats) -> None:
+@compiled_lean
+def add_rows(matrix: Matrix, rows: Indices, factors: Floats, out: Floats) -> None:
     starts, columns, values, constant = matrix
     total = 0.0
     for i in range(len(rows)):
@@ -63,29 +66,48 @@ def combine(matrix: Matrix, rows: Indices, factors: Floats, out: Floats) -> None
 
 
 @compiled
-def add_outer_products(matrix: Matrix, rows: Indices, weights: Floats, out: Floats) -> None:
-    """Add Σ weight × x xᵀ to the lower triangle, for compressed rows with ascending columns."""
-    starts, columns, values, _ = matrix
+def add_gram(matrix: Matrix, rows: Indices, weights: Floats, out: Floats) -> None:
+    """Add Σ weight × row rowᵀ to the lower triangle."""
+    if matrix.starts[1] == len(out) - 1 and not len(matrix.columns):
+        _add_dense_gram(matrix, rows, weights, out)
+    else:
+        _add_sparse_gram(matrix, rows, weights, out)
+
+
+@inlined
+def _add_sparse_gram(matrix: Matrix, rows: Indices, weights: Floats, out: Floats) -> None:
+    """Each row's columns must ascend."""
+    starts, columns, values, constant = matrix
     for i in range(len(rows)):
         begin = starts[rows[i]]
         for entry in range(begin, starts[rows[i] + 1]):
             column, factor = columns[entry], weights[i] * values[entry]
             for other in range(begin, entry + ONE):
                 out[column, columns[other]] += factor * values[other]
+            out[-1, column] += factor * constant
+        out[-1, -1] += weights[i] * constant * constant
 
 
-@compiled
-def gather(matrix: Matrix, rows: Indices, factors: Floats, out: Floats) -> None:
-    """Copy dense rows with their constant, each times its factor."""
+@inlined
+def _add_dense_gram(matrix: Matrix, rows: Indices, weights: Floats, out: Floats) -> None:
     starts, _, values, constant = matrix
-    for i in range(len(rows)):
-        begin, factor = starts[rows[i]], factors[i]
-        for column in range(starts[rows[i] + 1] - begin):
-            out[i, column] = factor * values[begin + column]
-        out[i, -1] = factor * constant
+    size = len(out)
+    block = np.empty((min(max(BLOCK_ENTRIES // size, min(size, 1024)), len(rows)), size))
+    for sign in 1.0, -1.0:
+        filled = np.int64(0)
+        for i in range(len(rows)):
+            if sign * weights[i] > 0:
+                begin, root = starts[rows[i]], np.sqrt(sign * weights[i])
+                for column in range(np.uint64(size - 1)):
+                    block[filled, column] = root * values[begin + column]
+                block[filled, -1] = root * constant
+                filled += 1
+            if filled == len(block) or (filled and i == len(rows) - 1):
+                add_squares(block, filled, sign, out)
+                filled = np.int64(0)
 
 
-@compiled
+@compiled_lean
 def square_norms(matrix: Matrix, out: Floats) -> None:
     starts, _, values, _ = matrix
     for row in range(len(out)):
@@ -95,7 +117,7 @@ def square_norms(matrix: Matrix, out: Floats) -> None:
         out[row] = total
 
 
-@compiled
+@compiled_lean
 def compress(X: Floats, centre: Floats, counts: Indices, columns: Columns, values: Floats) -> int:
     """Write the non-zeros of X − centre, and return their number. There must be room for all X."""
     filled = np.uint64(0)

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Floats, Indices, Mask
-from widemargin.compiling import compiled
+from widemargin.arrays import Floats, Indices
+from widemargin.compiling import compiled, compiled_lean, inlined
 from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.design import Design
-from widemargin.solvers.linear.systems import choose_system
+from widemargin.solvers.linear.passes import add_rows, either_way, products, take_step
+from widemargin.solvers.linear.systems import empty_hessian, newton_step
 
 #: A line search ends when the slope has shrunk by this factor, or after this many trials.
 FLAT_ENOUGH, MOST_TRIALS = 1e-2, 60
@@ -31,58 +32,101 @@ class Pieces(NamedTuple):
         return np.minimum(np.maximum(self.wanted, self.lower), self.upper)
 
 
+@either_way
 def descend(
     design: Design,
     rows: Indices,
     pieces: Pieces,
+    ridge: Floats,
     model: Floats,
-    held: Floats | float,
+    pulled: Floats,
+    last: Floats,
     accuracy: float,
     budget: Budget,
-    likely_free: Mask | None = None,
-) -> Floats:
-    """Return the θ at which ridge × θ = held + Σ β × row, and bring `pieces.wanted` along.
+) -> None:
+    """Move the model to where ridge × θ = pulled + Σ β × row, and `pieces.wanted` with it.
 
-    It ends early at a step that moves the free variables' decisions by less than `accuracy`.
+    If the `last` β is given, the first step assumes that the same variables stay free, which
+    follows the path of the solutions. It ends early at a step that moves the free variables'
+    decisions by less than `accuracy`.
     """
-    if not len(rows):
-        return np.where(design.ridge, held, model)
-    floor = LEAST_CURVATURE * pieces.stiffness.min()
-    system = choose_system(design, rows, np.where(design.ridge, design.ridge, floor), budget)
-    beta, changes = pieces.beta, np.empty(len(rows))
-    pulled, curvatures = (
-        held + design.combine(rows, beta),
-        pieces.stiffness * (beta == pieces.wanted),
-    )
-    for _ in range(MOST_STEPS):
-        if budget.ending:
+    curvatures, changes, floor = _begin(pieces)
+    hessian = empty_hessian(ridge, floor, len(rows))
+    for count in range(MOST_STEPS):
+        if not take_step(budget):
             break
-        gradient, is_guess = design.ridge * model - pulled, likely_free is not None
-        if (
-            likely_free is not None
-        ):  # Step as if they stayed free, which follows the path of the solutions.
-            overshoot = design.combine(rows, likely_free * (pieces.wanted - beta))
-            step = system.solve(likely_free * pieces.stiffness, gradient - overshoot)
-            likely_free = None
-        else:
-            step = system.solve(curvatures, gradient)
-        budget.spend(1)
-        slope, crossings, before = float(gradient @ step), 0, curvatures
-        if slope < 0:
-            moves, curvatures = design.products(rows, step), np.empty(len(rows))
-            length = _search(pieces, moves, slope, float(design.ridge @ step**2))
-            crossings = _advance(pieces, moves, length, before, curvatures, changes)
-            model = model + length * step
-        is_done = (system.is_exact and not crossings) or not -slope > accuracy**2 * before.sum()
-        if is_done and not is_guess:
+        add_rows(design, rows, changes, pulled)
+        assumed, aim = curvatures, _gradient(ridge, model, pulled)
+        if is_guess := count == 0 and len(last) > 0:
+            assumed = _keep_free(pieces, last, changes)
+            add_rows(design, rows, changes, aim)
+        step = newton_step(design, rows, hessian, assumed, aim, budget)
+        moves = products(design, rows, step)
+        length, is_small = _search(pieces, curvatures, moves, ridge, model, pulled, step, accuracy)
+        crossings = _advance(pieces, moves, length, curvatures, changes)
+        if (is_small or (len(hessian.gram) > 0 and not crossings)) and not is_guess:
             break
-        if slope < 0:
-            pulled += design.combine(rows, changes)
-    return model
 
 
 @compiled
-def _search(pieces: Pieces, moves: Floats, slope: float, bending: float) -> float:
+def _begin(pieces: Pieces) -> tuple[Floats, Floats, float]:
+    """Return the curvatures, β, and the curvature of an unknown with no penalty."""
+    wanted, stiffness, lower, upper = pieces
+    curvatures, beta, least = np.empty(len(wanted)), np.empty(len(wanted)), np.inf
+    for i in range(len(wanted)):
+        beta[i], least = min(max(wanted[i], lower[i]), upper[i]), min(least, stiffness[i])
+        curvatures[i] = stiffness[i] if beta[i] == wanted[i] else 0.0
+    return curvatures, beta, LEAST_CURVATURE * least
+
+
+@compiled
+def _gradient(ridge: Floats, model: Floats, pulled: Floats) -> Floats:
+    gradient = np.empty(len(model))
+    for k in range(len(model)):
+        gradient[k] = ridge[k] * model[k] - pulled[k]
+    return gradient
+
+
+@compiled
+def _keep_free(pieces: Pieces, last: Floats, clipped: Floats) -> Floats:
+    """The curvatures if those that were free stay so. Write how far their bounds move them."""
+    wanted, stiffness, lower, upper = pieces
+    curvatures = np.empty(len(last))
+    for i in range(len(last)):
+        was_free = (lower[i] < last[i]) & (last[i] < upper[i])
+        curvatures[i] = stiffness[i] if was_free else 0.0
+        clipped[i] = min(max(wanted[i], lower[i]), upper[i]) - wanted[i] if was_free else 0.0
+    return curvatures
+
+
+@compiled_lean
+def _search(
+    pieces: Pieces,
+    curvatures: Floats,
+    moves: Floats,
+    ridge: Floats,
+    model: Floats,
+    pulled: Floats,
+    step: Floats,
+    accuracy: float,
+) -> tuple[float, bool]:
+    """Move the model to the minimum along the step. Return the length, and if the step is small."""
+    slope = bending = curvature = 0.0
+    for k in range(len(step)):
+        slope += (ridge[k] * model[k] - pulled[k]) * step[k]
+        bending += ridge[k] * step[k] * step[k]
+    if not slope < 0:
+        return 0.0, True
+    length = _find_length(pieces, moves, slope, bending)
+    for k in range(len(step)):
+        model[k] += length * step[k]
+    for i in range(len(curvatures)):
+        curvature += curvatures[i]
+    return length, not -slope > accuracy * accuracy * curvature
+
+
+@inlined
+def _find_length(pieces: Pieces, moves: Floats, slope: float, bending: float) -> float:
     """The zero of the slope along the step, by Newton's method inside a bracket."""
     wanted, stiffness, lower, upper = pieces
     length, short, long = 1.0, 0.0, np.inf
@@ -104,18 +148,19 @@ def _search(pieces: Pieces, moves: Floats, slope: float, bending: float) -> floa
     return short
 
 
-@compiled
+@compiled_lean
 def _advance(
-    pieces: Pieces, moves: Floats, length: float, before: Floats, after: Floats, changes: Floats
+    pieces: Pieces, moves: Floats, length: float, curvatures: Floats, changes: Floats
 ) -> int:
     """Take the step. Write the new curvatures and each change in β; count who changed piece."""
     wanted, stiffness, lower, upper = pieces
     crossings = 0
     for i in range(len(moves)):
-        old, new = wanted[i], wanted[i] - length * stiffness[i] * moves[i]
+        old = wanted[i]
+        new = old - length * stiffness[i] * moves[i] if length else old
         beta = min(max(new, lower[i]), upper[i])
         change = beta - min(max(old, lower[i]), upper[i])
         curvature = stiffness[i] if beta == new else 0.0
-        crossings += (curvature != before[i]) | ((curvature == 0) & (change != 0))
-        wanted[i], after[i], changes[i] = new, curvature, change
+        crossings += (curvature != curvatures[i]) | ((curvature == 0) & (change != 0))
+        wanted[i], curvatures[i], changes[i] = new, curvature, change
     return crossings

@@ -62,13 +62,14 @@ def _is_offset(sample: Floats, medians: Floats) -> Floats:
 
 def _centre_full_columns(X: Data, centre: Floats) -> Data:
     """Only a column that is mostly filled has a median, so this at most doubles the entries."""
-    height = X.shape[0]
-    full = np.flatnonzero(np.bincount(X.indices, minlength=len(centre)) > height / 2)
+    height, sample = X.shape[0], _sample(X)
+    full = np.flatnonzero(np.bincount(sample.indices) > sample.shape[0] / 2)
     if not len(full):
         return X
-    sample = as_dense(_sample(X)[:, full])
-    medians = _medians(sample)
+    medians = _medians(sample := as_dense(sample[:, full]))
     centre[full] = medians * _is_offset(sample, medians)
+    if centre.any():
+        centre *= np.bincount(X.indices, minlength=len(centre)) > height / 2
     if not centre.any():
         return X
     shifted = X - sparse.csr_array(np.ones((height, 1))) @ sparse.csr_array(centre[None])

@@ -7,7 +7,6 @@ Each variable β sits on a row, whose residual is r = target − f(x). The loss 
 which is a hinge where the softness is 0, and a squared hinge where the box is open at one end.
 """
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,7 @@ import numpy as np
 from widemargin.arrays import Floats, Indices
 
 
-@dataclass(frozen=True)
-class LinearProblem:
+class LinearProblem(NamedTuple):
     rows: Indices
     targets: Floats
     lower: Floats
@@ -35,8 +33,7 @@ class LinearProblem:
 
     def take(self, variables: Indices, share: float = 1.0) -> "LinearProblem":
         """These variables alone. As a sample, they stand for all if their `share` is given."""
-        return replace(
-            self,
+        return self._replace(
             rows=self.rows[variables],
             targets=self.targets[variables],
             lower=self.lower[variables] / share,
@@ -70,10 +67,10 @@ def tube_problem(
     """Σ cost × max(0, |target − f| − ε), or its square: a variable for each side of the tube."""
     if not epsilon:
         problem = _one_sided(rows, targets, np.ones(len(rows)), costs, squared)
-        return replace(problem, lower=-problem.upper, unit=spread)
+        return problem._replace(lower=-problem.upper, unit=spread)
     sides = np.tile([1.0, -1.0], len(rows))
     edges = targets.repeat(2) - epsilon * sides
-    return replace(_one_sided(rows.repeat(2), edges, sides, costs.repeat(2), squared), unit=spread)
+    return _one_sided(rows.repeat(2), edges, sides, costs.repeat(2), squared)._replace(unit=spread)
 
 
 def _one_sided(

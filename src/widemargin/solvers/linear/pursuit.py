@@ -1,5 +1,6 @@
 """Take a method's estimates until one is proved good enough, or no better one will come."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from widemargin.solvers.linear.certifying import Bounds
 from widemargin.solvers.linear.problem import Estimate, Point
 
 #: Proofs in a row that may fail to halve the error: while it is above `tol`, and once it is within.
-PATIENCE, PATIENCE_WITHIN_TOL = 12, 2
+PATIENCE = 12, 2
 #: Estimates after which one is put to the proof, whatever it says of itself.
 MOST_UNPROVED = 40
 #: The gap goes on to this share of the aim. That is cheap: it falls faster than the violation.
@@ -28,31 +29,52 @@ class Outcome(NamedTuple):
 
 
 def pursue(
-    estimates: Iterator[Estimate], measure: Callable[[Point], Bounds], budget: Budget
+    estimates: Iterator[Estimate],
+    measure: Callable[[Point], Bounds],
+    budget: Budget,
+    patience: tuple[int, int] = PATIENCE,
 ) -> Outcome:
-    best: tuple[Point, Bounds] | None = None
-    mark, idle, ending = np.inf, 0, None
+    def rank(proof: tuple[Point, Bounds]) -> tuple[bool, float]:
+        """Short of `tol`, the better model is the one with the lower objective."""
+        bounds = proof[1]
+        return (False, bounds.error) if bounds.error <= budget.tol else (True, bounds.primal)
+
+    proofs: list[tuple[Point, Bounds]] = []
+    mark, idle = np.inf, 0
     with np.errstate(over="ignore", invalid="ignore"):  # An overflow shows in the certificate.
-        for count, (point, violation) in enumerate(estimates):
-            budget.report(violation)
-            ending = budget.ending
-            if violation > budget.tol and not ending and count < MOST_UNPROVED:
-                continue
+        for (point, violation), reserve, ending in _worth_proving(estimates, budget):
             point, bounds = _prove(point, measure, budget)
-            if best is None or _rank(bounds, budget.tol) <= _rank(best[1], budget.tol):
-                best = point, bounds
-            error = max(bounds.error, violation)
-            mark, idle = (error, 0) if error < mark / 2 else (mark, idle + 1)
-            patience = PATIENCE_WITHIN_TOL if best[1].error <= budget.tol else PATIENCE
-            is_there = bounds.error <= budget.aim and bounds.gap <= max(
-                GAP_SHARE * budget.aim, 1e-13
-            )
-            if is_there or ending or idle >= patience:
+            proofs.insert(0, (point, bounds))
+            if bounds.error <= budget.aim and bounds.gap <= max(GAP_SHARE * budget.aim, 1e-13):
                 break
-    assert best is not None
-    point, bounds = best
+            if reserve:
+                proofs.append(_prove(reserve, measure, budget))
+            proofs, error = [min(proofs, key=rank)], max(bounds.error, violation)
+            mark, idle = (error, 0) if error < mark / 2 else (mark, idle + 1)
+            if ending or idle >= patience[proofs[0][1].error <= budget.tol]:
+                break
+    point, bounds = proofs[0]
     reason = ending or (Reason.PRECISION if violation <= budget.tol else Reason.STALLED)
-    return Outcome(point, int(np.ceil(budget.spent)), bounds.certificate(budget.tol, reason))
+    return Outcome(point, math.ceil(budget.spent), bounds.certificate(budget.tol, reason))
+
+
+def _worth_proving(
+    estimates: Iterator[Estimate], budget: Budget
+) -> Iterator[tuple[Estimate, Point | None, Reason | None]]:
+    """Pass over those that are short of `tol`, or short of the aim and still gaining fast.
+
+    Each comes with the last point within `tol` that was passed over, and any reason to stop.
+    """
+    reserve, before = None, np.inf
+    for count, estimate in enumerate(estimates):
+        budget.report(violation := estimate.violation)
+        is_early = violation > budget.tol or budget.aim < violation < before / 2
+        if (ending := budget.ending) or not is_early or count >= MOST_UNPROVED:
+            yield estimate, reserve, ending
+            reserve = None
+        elif violation <= budget.tol:
+            reserve = estimate.point
+        before = violation
 
 
 def _prove(
@@ -67,8 +89,3 @@ def _prove(
         if (other := measure(larger)).error < bounds.error:
             return larger, other
     return point, bounds
-
-
-def _rank(bounds: Bounds, tol: float) -> tuple[bool, float]:
-    """Short of `tol`, the better model is the one with the lower objective."""
-    return (False, bounds.error) if bounds.error <= tol else (True, bounds.primal)

@@ -11,26 +11,35 @@ from scipy import sparse
 
 from widemargin.arrays import Data, Floats, Indices
 from widemargin.solvers.linear import columns
-from widemargin.solvers.linear.automatic import IDLE_ROUNDS
 from widemargin.solvers.linear.budget import Budget
-from widemargin.solvers.linear.certifying import Bounds, balance, measure_rows
-from widemargin.solvers.linear.coordinates import ROUND_GAIN
+from widemargin.solvers.linear.certifying import Bounds, balance, dual_loss, measure_rows
 from widemargin.solvers.linear.design import Design
 from widemargin.solvers.linear.multipliers import stages
 from widemargin.solvers.linear.newton import Pieces
 from widemargin.solvers.linear.problem import Estimate, LinearProblem, Point
 from widemargin.solvers.linear.pursuit import Outcome, pursue
+from widemargin.solvers.linear.systems import MOST_UNKNOWNS
 
 #: The set of columns grows by at most half at a time, or by this many if that is more.
 FEWEST_COLUMNS = 64
 #: A column joins when its pull on w is within this share of the penalty's.
 NEARLY = 0.9
-#: The penalty eases by this factor at a time.
-EASING = 3
-#: Sparse columns get coordinate descent from this many on, and nothing else from this many.
-FEWEST_SWEPT, MOST_FACTORED = 100, 1500
-#: The most sweeps in a round, and how many count as one iteration, since that is what they cost.
-ROUND_SWEEPS, SWEEPS_A_STEP = 100, 10
+#: The penalty eases by this factor at a time, once the violation is below this.
+EASING, EASING_VIOLATION = 3, 0.2
+#: The columns are chosen anew when the violation among them is this share of that outside them.
+INSIDE_SHARE = 0.3
+#: Sparse columns get coordinate descent from this many on.
+FEWEST_SWEPT = 100
+#: It may read this many entries for each multiply-add of a Cholesky factor: some 30 Newton steps.
+SWEPT_SHARE = 0.5
+#: Newton's method takes over with this band: it crawls in a narrower one, and strays in a wider.
+TAKEOVER_BAND = 0.05
+#: A round of sweeps shrinks the violation by this factor, or ends after this many.
+ROUND_GAIN, ROUND_SWEEPS = 0.1, 100
+#: So many sweeps count as one iteration, since that is what they cost.
+SWEEPS_A_STEP = 10
+#: As in `pursue`, and where the last digits are wanted. A change of columns makes the error leap.
+PATIENCE, EXACT_PATIENCE = (100, 2), (100, 20)
 
 
 class Sparsity:
@@ -50,15 +59,16 @@ class Sparsity:
 
     def solve(self, problem: LinearProblem, budget: Budget) -> Outcome:
         estimates = self._estimates(problem, budget)
-        return pursue(estimates, lambda point: self._measure(problem, point), budget)
+        patience = EXACT_PATIENCE if budget.aim < budget.tol else PATIENCE
+        return pursue(estimates, lambda point: self._measure(problem, point), budget, patience)
 
     def _measure(self, problem: LinearProblem, point: Point) -> Bounds:
         design = self._design
         loss, violation = measure_rows(design, problem, point)
         beta = balance(design, point.beta)
         beta = beta / max(np.abs(design.ridge * design.combine(problem.rows, beta)).max(), 1)
-        dual = beta @ (problem.targets - problem.softness * beta / 2)
-        return Bounds(float(design.ridge @ np.abs(point.model) + loss), float(dual), violation)
+        primal = float(design.ridge @ np.abs(point.model) + loss)
+        return Bounds(primal, dual_loss(problem, beta), violation)
 
     def _estimates(self, problem: LinearProblem, budget: Budget) -> Iterator[Estimate]:
         """The penalty starts where it leaves w empty, and eases off, so few join at once."""
@@ -66,55 +76,53 @@ class Sparsity:
         beta = np.clip(problem.targets / problem.softness, problem.lower, problem.upper)
         last = Estimate(Point(np.zeros(design.width + 1), balance(design, beta)), np.inf)
         pulls = design.combine(problem.rows, last.point.beta)
-        penalty, chosen = max(np.abs(pulls).max(), 1), np.arange(0)
+        penalty, is_sweeping = max(np.abs(pulls).max() / EASING, 1), design.is_sparse
         while True:
-            if penalty > 1:
-                penalty, chosen = max(penalty / EASING, 1), np.flatnonzero(last.point.model)
-            chosen = _grow(np.union1d(chosen, np.flatnonzero(design.ridge == 0)), pulls / penalty)
-            for last in self._on_columns(problem, chosen, penalty, last, pulls, budget):  # noqa: B020
+            chosen = _grow(
+                np.flatnonzero((last.point.model != 0) | (design.ridge == 0)), pulls / penalty
+            )
+            sweeps = len(chosen) > FEWEST_SWEPT and is_sweeping
+            sweeps |= len(chosen) >= MOST_UNKNOWNS and design.is_sparse
+            method = self._sweeps if sweeps else self._stages
+            for last in method(problem, chosen, penalty, last, budget):  # noqa: B020
                 pulls = design.combine(problem.rows, last.point.beta)
-                excess = max(np.abs(np.delete(pulls, chosen)).max(initial=0), penalty) - 1
-                yield Estimate(last.point, max(last.violation, excess))
-                if excess:
+                excess = np.abs(np.delete(pulls, chosen)).max(initial=0) / penalty - 1
+                yield Estimate(last.point, max(last.violation, excess, penalty - 1))
+                error = last.violation / (1 if sweeps else _usual_slack(problem, last.point.beta))
+                if error <= max(EASING_VIOLATION * (penalty > 1), min(INSIDE_SHARE * excess, 1)):
+                    penalty = max(penalty / EASING, 1) if excess < 1 else penalty
                     break
+            else:  # The sweeps have had their share.
+                is_sweeping = False
+            if design.is_sparse and not is_sweeping:
+                last = last._replace(violation=TAKEOVER_BAND)
 
     def _sweeps(
-        self, problem: LinearProblem, chosen: Indices, penalty: float, start: Point, budget: Budget
-    ) -> Iterator[Estimate]:
-        """Rounds of coordinate descent, while they make headway or Newton's method is too dear."""
-        design, model, rng = self._design, start.model.copy(), np.random.default_rng(0)
-        transposed = Design(self._columns.T, 0.0, design.workers).matrix
-        share = np.diff(self._columns.indptr)[chosen].sum() / self._columns.nnz
-        residuals, stiffness = (
-            problem.targets - design.products(problem.rows, model),
-            1 / problem.softness,
-        )
-        pieces = Pieces(stiffness * residuals, stiffness, problem.lower, problem.upper)
-        penalties, mark, idle = penalty * design.ridge, np.inf, 0
-        while idle < IDLE_ROUNDS or len(chosen) > MOST_FACTORED:
-            goal = 0.0
-            for _ in range(ROUND_SWEEPS):
-                worst = columns.sweep(transposed, rng.permutation(chosen), penalties, pieces, model)
-                budget.spend(share / SWEEPS_A_STEP)
-                if worst <= (goal := goal or ROUND_GAIN * worst) or budget.ending:
-                    break
-            yield Estimate(Point(model.copy(), pieces.beta), worst / penalty)
-            mark, idle = (worst, 0) if worst < mark / 2 else (mark, idle + 1)
-
-    def _on_columns(
         self,
         problem: LinearProblem,
         chosen: Indices,
         penalty: float,
         start: Estimate,
-        pulls: Floats,
         budget: Budget,
     ) -> Iterator[Estimate]:
-        if self._design.is_sparse and len(chosen) > FEWEST_SWEPT:
-            for start in self._sweeps(problem, chosen, penalty, start.point, budget):  # noqa: B020
-                yield start
-            pulls = self._design.combine(problem.rows, start.point.beta)
-        yield from self._stages(problem, chosen, penalty, start, pulls, budget)
+        """Rounds of coordinate descent, until Newton's method would have been the cheaper."""
+        design, model, rng = self._design, start.point.model.copy(), np.random.default_rng(0)
+        transposed = Design(self._columns.T, 0.0, design.workers).matrix
+        entries = np.diff(self._columns.indptr)[chosen].sum()
+        residuals = problem.targets - design.products(problem.rows, model)
+        stiffness, penalties = 1 / problem.softness, penalty * design.ridge
+        pieces = Pieces(stiffness * residuals, stiffness, problem.lower, problem.upper)
+        left = SWEPT_SHARE * len(chosen) ** 3 / 6 if len(chosen) < MOST_UNKNOWNS else np.inf
+        while left > 0:
+            goal = 0.0
+            for _ in range(ROUND_SWEEPS):
+                worst = columns.sweep(transposed, rng.permutation(chosen), penalties, pieces, model)
+                budget.spend(entries / self._columns.nnz / SWEEPS_A_STEP)
+                left -= entries
+                goal = goal or max(ROUND_GAIN * worst, EASING_VIOLATION * penalty * (penalty > 1))
+                if worst <= goal or budget.ending:
+                    break
+            yield Estimate(Point(model.copy(), pieces.beta), worst / penalty)
 
     def _stages(
         self,
@@ -122,9 +130,9 @@ class Sparsity:
         chosen: Indices,
         penalty: float,
         start: Estimate,
-        pulls: Floats,
         budget: Budget,
     ) -> Iterator[Estimate]:
+        pulls = self._design.combine(problem.rows, start.point.beta)
         count, scales = len(problem.rows), self._scales[chosen]
         is_penalised = self._design.ridge[chosen] > 0
         narrow, joined = self._restrict(problem, chosen, penalty)
@@ -162,6 +170,12 @@ class Sparsity:
             softness=np.append(problem.softness, zeros),
         )
         return narrow, joined
+
+
+def _usual_slack(problem: LinearProblem, beta: Floats) -> float:
+    """β is in proportion to the slack, so it is known only when the decisions are finer still."""
+    slacks = (problem.softness * np.abs(beta))[beta != 0]
+    return float(slacks.mean()) if len(slacks) else 1.0
 
 
 def _grow(chosen: Indices, pulls: Floats) -> Indices:

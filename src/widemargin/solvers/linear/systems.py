@@ -1,14 +1,17 @@
 """Two ways to solve Newton's equation (ridge + Σ curvature × x xᵀ) step = −gradient."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from widemargin.arrays import Floats, Indices
+from widemargin.compiling import compiled
 from widemargin.optimize.conjugate_gradients import conjugate_gradients
 from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.design import Design
+from widemargin.solvers.linear.lapack import solve_in_place
+from widemargin.solvers.linear.passes import add_gram, compiled_for
 
 #: A Cholesky factor of more unknowns than this would keep Ctrl-C waiting.
 MOST_UNKNOWNS = 2500
@@ -21,67 +24,85 @@ ACCURACY, MOST_PRODUCTS = 0.03, 500
 DIAGONAL_SHARE = 0.01
 
 
-class Factored:
-    """Keeps the Hessian, and corrects it for the rows that enter or leave the curved part."""
-
-    is_exact = True
-
-    def __init__(self, design: Design, rows: Indices, ridge: Floats) -> None:
-        self._design, self._rows, self._ridge = design, rows, ridge
-        self._held, self._gram = np.zeros(len(rows)), np.zeros((len(ridge), len(ridge)))
-
-    def solve(self, curvatures: Floats, gradient: Floats) -> Floats:
-        design, rows = self._design, self._rows
-        changed = np.flatnonzero(curvatures != self._held)
-        if len(changed) >= np.count_nonzero(curvatures != 0):
-            changed = np.flatnonzero(curvatures != 0)
-            self._gram = design.gram(rows[changed], curvatures[changed])
-        else:
-            if len(entering := changed[curvatures[changed] > 0]):
-                self._gram += design.gram(rows[entering], curvatures[entering])
-            if len(leaving := changed[self._held[changed] > 0]):
-                self._gram -= design.gram(rows[leaving], self._held[leaving])
-        self._held = curvatures
-        return solve_by_cholesky(self._gram, self._ridge, gradient)
+class Hessian(NamedTuple):
+    ridge: Floats
+    #: Σ curvature × x xᵀ for these curvatures. It is empty if it would be too large to factor.
+    gram: Floats
+    curvatures: Floats
 
 
-class Iterative:
-    """Needs only products with the rows in the curved part."""
-
-    is_exact = False
-
-    def __init__(self, design: Design, rows: Indices, ridge: Floats, budget: Budget) -> None:
-        self._design, self._rows, self._ridge, self._budget = design, rows, ridge, budget
-
-    def solve(self, curvatures: Floats, gradient: Floats) -> Floats:
-        design, curved = self._design, np.flatnonzero(curvatures != 0)
-        rows, weights = self._rows[curved], curvatures[curved]
-
-        def product(vector: Floats) -> Floats:
-            return design.combine(rows, weights * design.products(rows, vector))
-
-        diagonal = design.gram_diagonal(rows, weights)
-        return solve_by_products(product, diagonal, self._ridge, gradient, self._budget)
+@compiled
+def empty_hessian(ridge: Floats, floor: float, n_rows: int) -> Hessian:
+    """An unknown with no penalty gets the floor in its place."""
+    ridge, size = ridge.copy(), len(ridge) if len(ridge) <= MOST_UNKNOWNS else 0
+    for k in range(len(ridge)):
+        ridge[k] = ridge[k] if ridge[k] else floor
+    return Hessian(ridge, np.zeros((size, size)), np.zeros(n_rows))
 
 
-def choose_system(
-    design: Design, rows: Indices, ridge: Floats, budget: Budget
-) -> Factored | Iterative:
-    if len(ridge) <= MOST_UNKNOWNS:
-        return Factored(design, rows, ridge)
-    return Iterative(design, rows, ridge, budget)
+def newton_step(
+    design: Design,
+    rows: Indices,
+    hessian: Hessian,
+    curvatures: Floats,
+    gradient: Floats,
+    budget: Budget,
+) -> Floats:
+    if len(hessian.gram):
+        return _factored_step(design, rows, hessian, curvatures, gradient, budget)
+    curved = np.flatnonzero(curvatures != 0)
+    rows, weights = rows[curved], curvatures[curved]
+
+    def product(vector: Floats) -> Floats:
+        return design.combine(rows, weights * design.products(rows, vector))
+
+    diagonal = design.gram_diagonal(rows, weights)
+    return solve_by_products(product, diagonal, hessian.ridge, gradient, budget)
 
 
+@compiled_for(newton_step)
+def _factored_step(
+    design: Design, rows: Indices, hessian: Hessian, curvatures: Floats, gradient: Floats, _: Budget
+) -> Floats:
+    changed, changes = _corrections(hessian, rows, curvatures)
+    add_gram(design, changed, changes, hessian.gram)
+    return solve_by_cholesky(hessian.gram, hessian.ridge, gradient)
+
+
+@compiled
+def _corrections(hessian: Hessian, rows: Indices, curvatures: Floats) -> tuple[Indices, Floats]:
+    """The rows that entered or left the curved part, unless a fresh start takes fewer."""
+    _, gram, held = hessian
+    n_changed = n_curved = count = 0
+    for i in range(len(rows)):
+        n_changed += curvatures[i] != held[i]
+        n_curved += curvatures[i] != 0
+    if n_changed >= n_curved:
+        gram.fill(0.0)
+        held.fill(0.0)
+    changed, changes = np.empty(n_changed + 1, np.int64), np.empty(n_changed + 1)
+    for i in range(len(rows)):
+        changed[count], changes[count] = rows[i], curvatures[i] - held[i]
+        count += curvatures[i] != held[i]
+        held[i] = curvatures[i]
+    return changed[:count], changes[:count]
+
+
+@compiled
 def solve_by_cholesky(gram: Floats, ridge: Floats, gradient: Floats) -> Floats:
     """Only the lower triangle of `gram` is read."""
-    diagonal = np.abs(gram.diagonal()) + ridge
+    size = len(ridge)
+    factor, step = np.empty((size, size)), np.empty(size)
     for damping in DAMPINGS:
-        hessian = gram.copy()
-        hessian.flat[:: len(ridge) + 1] = diagonal * (1 + damping)
-        factor, failure = lapack.dpotrf(hessian.T, overwrite_a=True, clean=False)
-        if not failure:
-            return -lapack.dpotrs(factor, gradient)[0]
-    return -gradient / diagonal
+        for k in range(np.uint64(size)):
+            for column in range(k):
+                factor[k, column] = gram[k, column]
+            factor[k, k], step[k] = (abs(gram[k, k]) + ridge[k]) * (1 + damping), -gradient[k]
+        if solve_in_place(factor, step):
+            return step
+    for k in range(size):
+        step[k] /= abs(gram[k, k]) + ridge[k]
+    return step
 
 
 def solve_by_products(
