@@ -55,7 +55,7 @@ class Router:
     ) -> list[Solution]:
         design, centre = self._prepared
         engine = self._make_engine(design.X) if centre.any() else self._engine
-        if not is_in_kernel_form(problems[0]):
+        if not is_in_kernel_form(problems[0], design):
             return solve(problems, engine, limits, exactly)
         solved, method = _try_smo(problems, engine, limits, exactly), KernelForm(design)
         if limits.advance:

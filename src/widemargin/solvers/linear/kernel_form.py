@@ -9,14 +9,16 @@ from widemargin.arrays import Floats, Indices, as_dense
 from widemargin.problem import Batch, DualProblem, Form, Solution
 from widemargin.solvers.audit import Audit, audit, cancel_twins
 from widemargin.solvers.dual import EXACT
-from widemargin.solvers.formulations import HardMargin
+from widemargin.solvers.formulations import HardMargin, soft_margin
 from widemargin.solvers.hard_margin import Overlap, without_margin
 from widemargin.solvers.linear.automatic import Automatic
 from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.certifying import Bounds, balance
 from widemargin.solvers.linear.design import Design
+from widemargin.solvers.linear.free_tube import free_tube_stages
 from widemargin.solvers.linear.problem import Estimate, LinearProblem, Point, margin_problem
 from widemargin.solvers.linear.pursuit import pursue
+from widemargin.solvers.linear.systems import MOST_UNKNOWNS
 
 #: Hulls touch if they are closer, in every column, than this share of its spread.
 PRECISION = 1e-8
@@ -26,8 +28,10 @@ BALANCED = 1e-13
 MOST_THINNING = 1e9
 
 
-def is_in_kernel_form(problem: DualProblem) -> bool:
-    """Whether the intercept is the only variable beside w."""
+def is_in_kernel_form(problem: DualProblem, design: Design) -> bool:
+    """Whether the linear methods can solve it. A free tube has only Newton's, for few columns."""
+    if problem.form == Form.FREE_TUBE:
+        return design.width < min(MOST_UNKNOWNS - 1, design.height)
     return problem.form in (Form.SOFT_MARGIN, Form.TUBE) or isinstance(problem, HardMargin)
 
 
@@ -44,49 +48,52 @@ class KernelForm:
             estimates = self._until_overlap(problem, self._automatic.estimates(problem, budget))
         else:
             box = dual.lower, dual.upper, np.zeros(len(dual.p))
-            problem = LinearProblem(dual.rows, -dual.p, *box, dual.unit)
-            estimates = self._automatic.estimates(problem, budget)
-        form = Form.SOFT_MARGIN if is_hard else dual.form
+            problem = LinearProblem(dual.rows, -dual.p, *box, float(dual.unit))
+            if dual.form == Form.FREE_TUBE:
+                estimates = free_tube_stages(self._design, problem, _mass(dual), budget)
+            else:
+                estimates = self._automatic.estimates(problem, budget)
 
         def measure(point: Point) -> Bounds:
-            result = self._audit(form, problem, point)[1]
+            result = self._audit(dual, problem, point)[1]
             return Bounds(result.primal.item(), result.dual.item(), result.violation.item())
 
         point, n_iter, certificate, _ = pursue(estimates, measure, budget)
-        (model, beta), result = self._audit(form, problem, point)
+        (model, beta), result = self._audit(dual, problem, point)
         support = np.flatnonzero(beta)
         expansion = dual.rows[support], beta[support], result.intercept.item(), 1.0
         certificate = without_margin(certificate) if is_hard else certificate
         return Solution(*expansion, n_iter, certificate, weights=model[:-1])
 
-    def _audit(self, form: Form, problem: LinearProblem, point: Point) -> tuple[Point, Audit]:
+    def _audit(
+        self, dual: DualProblem, problem: LinearProblem, point: Point
+    ) -> tuple[Point, Audit]:
         """A kernel model is its β, so that is what is judged, with the w that it adds up to."""
         design, rows = self._design, problem.rows
-        beta = self._balance(problem, point.beta)
-        beta = cancel_twins(beta) if form.has_twins else beta
+        beta = self._make_feasible(dual, problem, point.beta)
+        beta = cancel_twins(beta) if dual.form.has_twins else beta
         model = design.combine(rows, beta)
         # On unscaled columns the sum cancels, and within its rounding the method's w is better.
         sizes = np.abs(beta)
         rounding = EXACT * np.sqrt(len(beta) * sizes.sum() * design.gram_diagonal(rows, sizes))
         model = np.where(np.abs(model - point.model) <= rounding, point.model, model)
         model[-1] = 0
-        # Slack that costs more than all the multipliers together is never worth having.
-        lower, upper = problem.lower, problem.upper
-        if problem.total_cost == np.inf:
-            lower, upper = (2 * sizes.sum() * np.sign(bound) for bound in (lower, upper))
-        dual = DualProblem(form, rows, -problem.targets, lower, upper, unit=problem.unit)
+        if isinstance(dual, HardMargin):
+            # Slack that costs more than all the multipliers together is never worth having.
+            dual = soft_margin(rows, problem.targets, np.full(len(rows), 2 * sizes.sum()))
         gradient = design.products(rows, model) + dual.p
         return Point(model, beta), audit(Batch.of([dual]), beta, gradient, np.zeros(1))
 
-    def _balance(self, problem: LinearProblem, beta: Floats) -> Floats:
-        """Bring Σβ to 0, if possible by the free variables alone, which keeps the rest bound."""
-        excess = beta.sum()
-        if abs(excess) <= BALANCED * np.abs(beta).sum():
-            return beta
-        room = np.minimum(beta - problem.lower, problem.upper - beta)
-        if room.sum() > abs(excess):
-            return beta - excess * (room / room.sum())
-        return balance(self._design, beta)
+    def _make_feasible(self, dual: DualProblem, problem: LinearProblem, beta: Floats) -> Floats:
+        """Give Σβ its value, by the free variables if possible, which keeps the rest bound."""
+        if dual.form != Form.FREE_TUBE:
+            balanced = _shift_free(beta, problem.lower, problem.upper, 0.0)
+            return balance(self._design, beta) if balanced is None else balanced
+        sizes, costs, half = np.abs(beta), problem.upper - problem.lower, _mass(dual) / 2
+        for side in slice(0, None, 2), slice(1, None, 2):
+            shifted = _shift_free(sizes[side], 0 * costs[side], costs[side], half)
+            sizes[side] = _shift_all(sizes[side], costs[side], half) if shifted is None else shifted
+        return np.where(problem.upper > 0, sizes, -sizes)
 
     def _until_overlap(
         self, problem: LinearProblem, estimates: Iterator[Estimate]
@@ -115,3 +122,22 @@ class KernelForm:
         wanted = np.r_[np.zeros(len(spreads)), 1, 1]
         shares, residual = scipy.optimize.nnls(system, wanted, maxiter=50 * len(rows))
         return rows, signs * shares * (shares > BALANCED) if residual < PRECISION else beta
+
+
+def _mass(dual: DualProblem) -> float:
+    """Σ|β|, where a free tube fixes it."""
+    assert dual.start is not None
+    return float(np.abs(dual.start).sum())
+
+
+def _shift_free(beta: Floats, lower: Floats, upper: Floats, total: float) -> Floats | None:
+    excess = beta.sum() - total
+    if abs(excess) <= BALANCED * np.abs(beta).sum():
+        return beta
+    room = np.minimum(beta - lower, upper - beta)
+    return beta - excess * (room / room.sum()) if room.sum() > abs(excess) else None
+
+
+def _shift_all(sizes: Floats, costs: Floats, total: float) -> Floats:
+    room = sizes if sizes.sum() > total else costs - sizes
+    return sizes + (total - sizes.sum()) * (room / room.sum())
