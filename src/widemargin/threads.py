@@ -30,7 +30,7 @@ def count_threads(n_jobs: int | None) -> int:
     # joblib tells each of its worker processes its share through this variable.
     share = int(os.environ.get("NUMBA_NUM_THREADS", 0))
     in_worker = get_active_backend()[0].nesting_level
-    cores = share or (1 if in_worker else joblib.cpu_count())
+    cores = share or (1 if in_worker else _count_cores())
     return max(1, cores + 1 + (n_jobs or -1))
 
 
@@ -80,8 +80,11 @@ class Workers:
 
     def share(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Run short tasks in this thread, helped by any that are idle."""
+        if len(items) == 1:
+            self.check()
+            return [task(items[0])]
         drain, results = self._queue(task, items)
-        helpers = min(self.available, len(items)) - 1 if len(items) > 1 else 0
+        helpers = min(self.available, len(items)) - 1
         with self._cancel_on_error():
             futures = [_pool(self.count).submit(drain) for _ in range(helpers)]
             drain()
@@ -130,15 +133,27 @@ class _SingleThreadedBlas:
             self._users -= 1
             if not self._users:
                 self._set(self._counts)
+                _release_blas()
 
     def forget_users(self) -> None:
         self._lock, self._users = threading.Lock(), 0
 
     def _set(self, counts: list[int]) -> None:
         for library, count in zip(_blas_libraries(), counts, strict=True):
-            # threadpoolctl 3.8's public call obeys only the first thread that ever made it. Fits
-            # in other threads would get threaded BLAS, which rounds differently.
-            getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
+            library.set_num_threads(count)
+            if library.get_num_threads() != count:
+                _release_blas()
+                library.set_num_threads(count)
+
+
+def _release_blas() -> None:
+    """From 3.8, threadpoolctl lets only one thread set OpenBLAS's count, until it is released.
+
+    Fits in other threads would get threaded BLAS, which rounds differently.
+    """
+    for library in _blas_libraries():
+        if hasattr(library, "clear_controlling_thread"):
+            return library.clear_controlling_thread(force=True)  # It is one for all of them.
 
 
 single_threaded_blas = _SingleThreadedBlas()
@@ -149,6 +164,10 @@ def _blas_libraries() -> list[LibController]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+#: It reads the control groups' files, which would be much of a small fit's time.
+_count_cores = cache(joblib.cpu_count)
+
+
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="widemargin")
@@ -156,4 +175,5 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
     os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_count_cores.cache_clear)
     os.register_at_fork(after_in_child=single_threaded_blas.forget_users)

@@ -13,7 +13,7 @@ from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from widemargin import SVC, NuSVC
-from widemargin.estimators.sigmoids import Evidence, fit_sigmoids
+from widemargin.estimators.sigmoids import fit_sigmoid
 
 IRIS = load_iris(return_X_y=True)
 CANCER = scale(load_breast_cancer().data), load_breast_cancer().target
@@ -73,14 +73,11 @@ def test_log_loss_is_level_with_calibrated_classifier(data, n_train):
     )
 
 
-@pytest.mark.parametrize("n_pairs", [1, 60])
-def test_sigmoids_recover_the_curves_that_made_their_targets(n_pairs):
-    A, B = np.random.default_rng(0).uniform([-9, -2], [-1, 2], (n_pairs, 2)).T
-    f, weights = np.linspace(-2, 3, 40), np.full(40, 1e6)
-    pairs = [
-        Evidence(f, 1 / (1 + np.exp(a * f + b)), weights, 1.0) for a, b in zip(A, B, strict=True)
-    ]
-    assert fit_sigmoids(pairs) == pytest.approx(np.array([A, B]), abs=1e-3)
+def test_a_sigmoid_recovers_the_curve_that_made_its_targets():
+    f = np.linspace(-2, 3, 40)
+    for A, B in np.random.default_rng(0).uniform([-9, -2], [-1, 2], (60, 2)):
+        evidence = np.column_stack([f, np.ones(40), 1 / (1 + np.exp(A * f + B))])
+        assert fit_sigmoid(evidence, 4e7, 1.0) == pytest.approx((A, B), abs=1e-3)
 
 
 def test_a_model_that_only_memorises_is_unsure_of_new_rows():

@@ -115,6 +115,18 @@ def test_spectrum_counts_matching_substrings(k):
     assert Spectrum(k)(strings).tolist() == [[matches(s, t, k) for t in strings] for s in strings]
 
 
+@pytest.mark.parametrize("k", [1, 2, 30])
+def test_spectrum_takes_any_letters_and_lengths(k):
+    letters = list("ab\0é\U0001f9ec\ud800")
+    text = "".join(letters[i] for i in np.random.default_rng(0).integers(0, 6, 90))
+    rows = ["", text[:50], text[10:], "a", text[::-1]]
+    parts = [[row[i : i + k] for i in range(len(row) - k + 1)] for row in rows]
+    expected = [[sum(map(theirs.count, ours)) for theirs in parts] for ours in parts]
+    assert Spectrum(k)(rows, rows).tolist() == expected
+    vectorise = Spectrum(k).vectoriser(rows[:2])
+    assert (vectorise(rows) @ vectorise(rows[:2]).T).toarray().tolist() == [e[:2] for e in expected]
+
+
 def test_a_normalised_spectrum_counts_substrings_that_the_other_side_lacks():
     assert Spectrum(1, normalize=True)("ABC", "A") == pytest.approx(3**-0.5)
 

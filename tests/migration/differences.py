@@ -5,6 +5,10 @@ NEGATIVE = "a negative weight is an error"
 CALLABLE = "a callable kernel is called on subsets of the rows"
 FREE_INTERCEPT = "the intercept is not penalised: intercept_scaling is None by default"
 
+#: These compare floats bit for bit, so they pass or fail by the processor's rounding.
+BY_ROUNDING = {
+    "test_custom_kernel_not_array_input[SVR]": "a linear kernel predicts from coef_",
+}
 EXPECTED_FAILURES = {
     "test_tweak_params": PRIVATE,
     "test_gamma_scale": PRIVATE,

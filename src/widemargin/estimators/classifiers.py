@@ -130,17 +130,20 @@ class KernelClassifier(Scored, ClassifierMixin, KernelMachine):
         ]
 
     def _pose_pairs(self, sample: Sample) -> Iterator[DualProblem | Solution]:
-        members = [np.flatnonzero(sample.targets == code) for code in range(len(self.classes_))]
+        n_classes = len(self.classes_)
+        members = [(sample.targets == code).nonzero()[0] for code in range(n_classes)]
+        sides = [members[code] for pair in list_pairs(n_classes) for code in pair]
+        sizes, chosen = [len(side) for side in sides], np.concatenate(sides)
         # scikit-learn's sign: positive for a pair's first class, but for the second of only two.
-        first_sign = 1.0 if len(members) > 2 else -1.0
-        for first, second in list_pairs(len(members)):
-            if len(members[first]) and len(members[second]):
-                both = np.concatenate([members[first], members[second]])
-                signs = np.full(len(both), -first_sign)
-                signs[: len(members[first])] = first_sign
-                yield self._formulate(sample.rows[both], signs, sample.weights[both])
+        signs = np.array([1.0, -1.0] * (len(sides) // 2) if n_classes > 2 else [-1.0, 1.0])
+        rows, signs, weights = sample.rows[chosen], signs.repeat(sizes), sample.weights[chosen]
+        end = 0
+        for first, second in zip(sizes[::2], sizes[1::2], strict=True):
+            span = slice(end, end := end + first + second)
+            if first and second:
+                yield self._formulate(rows[span], signs[span], weights[span])
             else:
-                yield _walkover(len(members[first]) > 0)
+                yield _walkover(first > 0)
 
 
 def _walkover(first_wins: bool) -> Solution:
@@ -204,7 +207,7 @@ class SVC(KernelClassifier):
         return self.C
 
     def _formulate(self, rows: Indices, signs: Floats, weights: Floats) -> DualProblem:
-        if np.isinf(self.C):
+        if np.inf == self.C:
             return formulations.hard_margin(rows, signs)
         return formulations.soft_margin(rows, signs, self.C * weights)
 

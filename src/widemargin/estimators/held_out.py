@@ -1,21 +1,23 @@
 """Decision values for a classifier's training rows, each from a fit that was made without it."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from widemargin.arrays import Data, Floats, Indices, count_rows, take_rows
+from widemargin.arrays import Data, Floats, Indices, Mask, count_rows, split_range, take_rows
 from widemargin.engines.interface import Accuracy
 from widemargin.estimators.kernel_machine import Sample, Training
-from widemargin.estimators.pairs import lay_out, pairs_by_class
-from widemargin.problem import Expansion, Solution
+from widemargin.estimators.pairs import join_models, pairs_by_class
+from widemargin.problem import Solution
 
 if TYPE_CHECKING:
     from widemargin.estimators.classifiers import KernelClassifier
 
 #: A row that occurs this often will be met again in new data, so it is spread over all the folds.
 COMMON = 5
+#: On small data, one pass over the rows serves several folds, with up to this many outputs in all.
+OUTPUTS_AT_ONCE = 500
 
 
 class HeldOut(NamedTuple):
@@ -33,12 +35,12 @@ def hold_out(model: "KernelClassifier", training: Training) -> list[HeldOut]:
     sample, n_classes = training.sample, len(model.classes_)
     keys = _sort_keys(training.data, model._has_vectors, model.random_state)[sample.rows]
     shares = _deal(sample.targets, keys, training.copies, _count_folds(training))
-    folds = [_without(sample, share) for share in shares]
-    solved = model._solve_pairs(folds, training.solver)
+    solved = model._solve_pairs(list(_folds(sample, shares)), training.solver)
+    together = 1 + training.is_small * OUTPUTS_AT_ONCE // len(training.solutions)
     decisions = np.concatenate(
         [
-            _decide(model, training, solutions, np.flatnonzero(share))
-            for solutions, share in zip(solved, shares, strict=True)
+            _decide(model, training, solved[some], shares[some] > 0)
+            for some in split_range(len(shares), together)
         ]
     )
     weights, codes = (shares * sample.weights)[shares > 0], sample.targets[shares.nonzero()[1]]
@@ -58,10 +60,12 @@ def _count_folds(training: Training) -> int:
 
 def _sort_keys(data: Data, has_vectors: bool, random_state: Any) -> Floats:
     """Points go by their place along a random direction, so that their order changes nothing."""
-    random = check_random_state(0 if random_state is None else random_state)
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31 - 1)
+    random = np.random.default_rng(random_state or 0)
     if has_vectors:
         return data @ random.standard_normal(data.shape[1])
-    return random.random_sample(count_rows(data))
+    return random.random(count_rows(data))
 
 
 def _deal(codes: Indices, keys: Floats, copies: Indices, folds: int) -> Floats:
@@ -75,51 +79,41 @@ def _deal(codes: Indices, keys: Floats, copies: Indices, folds: int) -> Floats:
     return shares[shares.any(axis=1)]
 
 
-def _without(sample: Sample, share: Floats) -> Sample:
+def _folds(sample: Sample, shares: Floats) -> Iterator[Sample]:
     """The rows left for training, scaled so that each class keeps its total.
 
     Otherwise a fold would lean against the very class that it holds out most of.
     """
-    codes, weights = sample.targets, sample.weights * (1 - share)
-    totals, left = np.bincount(codes, sample.weights)[codes], np.bincount(codes, weights)[codes]
-    # A class of one row cannot spare it.
-    scaled = np.divide(weights * totals, left, out=sample.weights.copy(), where=left > 0)
-    kept = np.flatnonzero(scaled)
-    return Sample(sample.rows[kept], codes[kept], scaled[kept])
+    rows, codes, whole = sample
+    weights, totals = whole * (1 - shares), np.bincount(codes, whole)
+    left = np.array([np.bincount(codes, some) for some in weights])[:, codes]
+    scaled = np.tile(whole, (len(shares), 1))  # A class of one row cannot spare it.
+    np.divide(weights * totals[codes], left, out=scaled, where=left > 0)
+    for fold, kept in zip(scaled, scaled > 0, strict=True):
+        yield Sample(rows[kept], codes[kept], fold[kept])
 
 
 def _decide(
-    model: "KernelClassifier", training: Training, solutions: list[Solution], chosen: Indices
+    model: "KernelClassifier", training: Training, folds: list[list[Solution]], is_held: Mask
 ) -> Floats:
-    """The decisions of these rows of the sample, between their own class and each rival."""
-    sample, n_classes = training.sample, len(model.classes_)
+    """The decisions of each fold's held-out rows, between their own class and each rival."""
+    (rows, codes, _), n_classes = training.sample, len(model.classes_)
     # A fold that ν leaves no margin has no decision function, so the fit's own stands in.
     solutions = [
         one if one.margin else whole
-        for one, whole in zip(solutions, training.solutions, strict=True)
+        for fold in folds
+        for one, whole in zip(fold, training.solutions, strict=True)
     ]
-    support, expansion = _expansion(solutions, sample, n_classes)
-    vectors = model._vectors_at(training.data, support)
-    queries = take_rows(training.data, sample.rows[chosen])
+    support, expansion = join_models(solutions, rows, codes, n_classes)
+    fold, held = is_held.nonzero()
+    outputs = pairs_by_class(n_classes)[codes[held]] + len(training.solutions) * fold[:, None]
+    vectors, queries = (
+        model._vectors_at(training.data, support),
+        take_rows(training.data, rows[held]),
+    )
     accuracy = Accuracy(slack=0.0 if training.is_small else model.tol)
-    own, done = np.empty((len(chosen), n_classes - 1)), 0
+    own, done = np.empty(outputs.shape), 0
     for decisions in model._expand(vectors, expansion, queries, accuracy):
-        rows = slice(done, done := done + len(decisions))
-        pairs = expansion.outputs[sample.targets[chosen[rows]]]
-        own[rows] = np.take_along_axis(decisions, pairs, axis=1)
-    return own
-
-
-def _expansion(
-    solutions: list[Solution], sample: Sample, n_classes: int
-) -> tuple[Indices, Expansion]:
-    """The support rows, and decision functions that are positive for each pair's first class."""
-    scales = (1 if n_classes > 2 else -1) / np.array([one.margin for one in solutions])
-    coefficients = lay_out(solutions, sample.rows, sample.targets, n_classes)
-    support = np.flatnonzero(coefficients.any(axis=0))
-    support = support[np.argsort(sample.targets[support], kind="stable")]
-    codes, pairs = sample.targets[support], pairs_by_class(n_classes)
-    coefficients = np.ascontiguousarray(coefficients[:, support] * scales[pairs[codes]].T)
-    offsets = np.searchsorted(codes, np.arange(n_classes + 1))
-    intercepts = scales * [one.intercept for one in solutions]
-    return sample.rows[support], Expansion(coefficients, offsets, pairs, intercepts)
+        some = slice(done, done := done + len(decisions))
+        own[some] = decisions[np.arange(len(decisions))[:, None], outputs[some]]
+    return own if n_classes > 2 else -own

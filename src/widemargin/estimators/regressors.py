@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from widemargin.arrays import Floats, Indices
 from widemargin.engines.interface import Accuracy
@@ -36,7 +35,7 @@ class KernelRegressor(Scored, RegressorMixin, KernelMachine):
         A large batch uses float32 for the rows whose rounding error is expected to be under half
         of `tol` × the target's standard deviation, and float64 for the others.
         """
-        check_is_fitted(self)
+        self._check_fitted()
         return self._decision_values(X, Accuracy(slack=self.tol * self.target_std_))
 
     @property

@@ -1,110 +1,129 @@
-"""Platt's sigmoid for each pair of classes, from decision values that the fit did not see."""
+"""Platt's sigmoid for one pair of classes, from decision values that the fit did not see.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+It is compiled whole: a fit can have thousands of pairs, and each has only two parameters.
+"""
+
+import math
 
 import numpy as np
-from scipy import sparse
 
-from widemargin.arrays import Data, Floats
-from widemargin.optimize import minimize
-from widemargin.threads import single_threaded_blas
+from widemargin.arrays import Floats
+from widemargin.compiling import compiled_lean, inner
 
-#: All pairs are minimised together. Up to this many, a dense Hessian costs less than a sparse one.
-FEW_PAIRS = 50
 #: The weight, in rows, of a barrier that keeps the slope positive. On a few rows, held-out
 #: decisions can run backwards by chance, and a sigmoid that followed them would invert the model.
 BARRIER = 1.0
 #: Past this slope, in log-odds for each standardised decision, a like barrier pushes back. A model
 #: that has only memorised its rows gives held-out decisions that hardly differ, and that by chance.
 STEEP = 20.0
-#: Relative to the parameters; far below what the sample can tell.
-TOL = 1e-6
+#: Newton's method ends with a step that promises less than this. It takes about six.
+LAST_GAIN, MOST_STEPS = 1e-13, 100
+#: A longer step could end where the sigmoid is flat, and Newton's method blind.
+LONGEST_STEP = 4.0
+#: Decisions closer than their standard deviation over this are merged into their mean, which
+#: changes the loss in the second order only. It bounds the cost of a sigmoid, whatever the rows.
+BINS_A_DEVIATION = 16
+#: The columns of a pair's evidence: a decision, its weight, and the probability that it should
+#: give the first class.
+DECISION, WEIGHT, TARGET = range(3)
 
 
-class Evidence(NamedTuple):
-    """One pair's decision values, each with the probability that it should give the first class."""
+def fit_sigmoid(evidence: Floats, n_rows: float, reach: float) -> tuple[float, float]:
+    """Return A < 0 and B, such that P(first class) = 1 / (1 + exp(A f + B)).
 
-    decisions: Floats
-    targets: Floats
-    #: They add up to the number of rows.
-    weights: Floats
-    #: How far the fit's own support vectors lie from its boundary, in the decisions' unit.
-    reach: float
+    The evidence is worth `n_rows` observations. `reach` is how far the fit's own support vectors
+    lie from its boundary.
+    """
+    return _fit(np.array(evidence, np.float64, order="C"), BARRIER / n_rows, float(reach))
 
 
-def fit_sigmoids(pairs: Sequence[Evidence]) -> Floats:
-    """Return A < 0 and B for each pair, such that P(first class) = 1 / (1 + exp(A f + B))."""
-    loss = _CrossEntropy(pairs)
-    with single_threaded_blas:
-        result = minimize(loss, loss.start(), jac=True, hess=loss.hessian, tol=TOL)
-    return loss.in_original_units(result.x)
+def gather_evidence(decisions: Floats, weights: Floats, target: float) -> Floats:
+    """One class's part of the evidence."""
+    if len(decisions) > 10 * BINS_A_DEVIATION and (deviation := decisions.std()):
+        bins = ((decisions - decisions.min()) * (BINS_A_DEVIATION / deviation)).astype(np.intp)
+        totals, moments = np.bincount(bins, weights), np.bincount(bins, weights * decisions)
+        weights = totals[totals > 0].astype(np.float64)
+        decisions = moments[totals > 0] / weights
+    evidence = np.empty((len(decisions), 3))
+    evidence[:, DECISION], evidence[:, WEIGHT], evidence[:, TARGET] = decisions, weights, target
+    return evidence
 
 
-class _CrossEntropy:
-    """Σ over pairs of the loss of the log-odds exp(u) z + b, for standardised decisions z."""
+@compiled_lean
+def _fit(evidence: Floats, barrier: float, reach: float) -> tuple[float, float]:
+    """Minimise the loss of the log-odds exp(u) z + b, for standardised decisions z."""
+    centre, spread = _standardise(evidence, reach)
+    u, b = _start(evidence)
+    value, du, db, gain = _newton(evidence, barrier, u, b)
+    for _ in range(MOST_STEPS):
+        if not gain > LAST_GAIN:
+            u, b = u + du, b + db
+            break
+        there = _newton(evidence, barrier, u + du, b + db)
+        if there[0] < value - gain / 10:
+            u, b = u + du, b + db
+            value, du, db, gain = there
+        else:
+            du, db, gain = du / 2, db / 2, gain / 2
+    slope = math.exp(u) / spread
+    return -slope, slope * centre - b
 
-    def __init__(self, pairs: Sequence[Evidence]) -> None:
-        self._sizes = np.array([len(pair.decisions) for pair in pairs])
-        self._starts = self._sizes.cumsum() - self._sizes
-        *by_row, reaches = zip(*pairs, strict=True)
-        decisions, self._targets, weights = map(np.concatenate, by_row)
-        self._rows = self._sum(weights)
-        self._weights = weights / self._by_row(self._rows)
-        self._centres = self._mean(decisions)
-        decisions -= self._by_row(self._centres)
-        spreads = np.maximum(np.sqrt(self._mean(decisions**2)), reaches)
-        # Decisions that differ by rounding alone tell nothing, so they must not be magnified.
-        self._spreads = np.where(spreads > 1e-12 * np.abs(self._centres), spreads, 1.0)
-        self._z = decisions / self._by_row(self._spreads)
-        self._at: Floats | None = None
 
-    def start(self) -> Floats:
-        """The optimum if each class's decisions were normal, with one variance."""
-        share = self._mean(self._targets)
-        variance, covariance = share * (1 - share), self._mean(self._z * self._targets)
-        slopes = np.maximum(covariance / (variance - covariance**2 + 1e-12), 0.1).clip(max=10)
-        midpoints = covariance * (0.5 - share) / variance
-        return np.concatenate([np.log(slopes), np.log(share / (1 - share)) - slopes * midpoints])
+@inner
+def _standardise(evidence: Floats, reach: float) -> tuple[float, float]:
+    """Also make the weights add up to one."""
+    total = centre = variance = 0.0
+    for i in range(len(evidence)):
+        total += evidence[i, WEIGHT]
+        centre += evidence[i, WEIGHT] * evidence[i, DECISION]
+    centre /= total
+    for i in range(len(evidence)):
+        evidence[i, WEIGHT] /= total
+        evidence[i, DECISION] -= centre
+        variance += evidence[i, WEIGHT] * evidence[i, DECISION] * evidence[i, DECISION]
+    spread = max(math.sqrt(variance), reach)
+    # Decisions that differ by rounding alone tell nothing, so they must not be magnified.
+    spread = spread if spread > 1e-12 * abs(centre) else 1.0
+    for i in range(len(evidence)):
+        evidence[i, DECISION] /= spread
+    return centre, spread
 
-    def __call__(self, x: Floats) -> tuple[float, Floats]:
-        u, b = x.reshape(2, -1)
-        slopes, barrier = np.exp(u), BARRIER / self._rows
-        odds = self._by_row(slopes) * self._z + self._by_row(b)
-        smaller = np.exp(-np.abs(odds))
+
+@inner
+def _start(evidence: Floats) -> tuple[float, float]:
+    """The optimum if each class's decisions were normal, with one variance."""
+    share = covariance = 0.0
+    for i in range(len(evidence)):
+        share += evidence[i, WEIGHT] * evidence[i, TARGET]
+        covariance += evidence[i, WEIGHT] * evidence[i, TARGET] * evidence[i, DECISION]
+    variance = share * (1 - share)
+    slope = min(max(covariance / (variance - covariance * covariance + 1e-12), 0.1), 10.0)
+    midpoint = covariance * (0.5 - share) / variance
+    return math.log(slope), math.log(share / (1 - share)) - slope * midpoint
+
+
+@inner
+def _newton(evidence: Floats, barrier: float, u: float, b: float) -> tuple[float, ...]:
+    """The loss, Newton's step in u and b, and the gain that the slope promises for it."""
+    slope = math.exp(u)
+    value = climb = tilt = uu = ub = bb = 0.0
+    for i in range(len(evidence)):
+        z, weight, target = slope * evidence[i, DECISION], evidence[i, WEIGHT], evidence[i, TARGET]
+        odds = z + b
+        smaller = math.exp(-abs(odds))
         larger = 1 / (1 + smaller)
-        losses = np.maximum(odds, 0) - np.log(larger) - self._targets * odds
-        errors = 0.5 + np.copysign(larger - 0.5, odds) - self._targets
-        self._at, self._bends = x.copy(), smaller * larger**2
-        value = self._weights @ losses + barrier @ (np.logaddexp(0, -u) + np.log1p(slopes / STEEP))
-        push = slopes / (STEEP + slopes) - 1 / (1 + slopes)
-        self._climbs = slopes * self._mean(errors * self._z)
-        return value, np.concatenate([self._climbs + barrier * push, self._mean(errors)])
-
-    def hessian(self, x: Floats) -> Data:
-        if self._at is None or not np.array_equal(x, self._at):
-            self(x)
-        slopes, tilted = np.exp(x[: len(x) // 2]), self._bends * self._z
-        walls = slopes * (1 / (1 + slopes) ** 2 + STEEP / (STEEP + slopes) ** 2)
-        # Where the loss bends down in u, leaving that out keeps the matrix positive definite.
-        uu = slopes**2 * self._mean(tilted * self._z) + np.maximum(self._climbs, 0)
-        uu += BARRIER / self._rows * walls
-        diagonal, cross = np.append(uu, self._mean(self._bends)), slopes * self._mean(tilted)
-        n = len(cross)
-        if n <= FEW_PAIRS:
-            return np.diag(diagonal) + np.diag(cross, n) + np.diag(cross, -n)
-        return sparse.diags_array([diagonal, cross, cross], offsets=[0, n, -n])
-
-    def in_original_units(self, x: Floats) -> Floats:
-        u, b = x.reshape(2, -1)
-        slopes = np.exp(u) / self._spreads
-        return np.array([-slopes, slopes * self._centres - b])
-
-    def _sum(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self._starts)
-
-    def _mean(self, values: Floats) -> Floats:
-        return self._sum(self._weights * values)
-
-    def _by_row(self, values: Floats) -> Floats:
-        return values.repeat(self._sizes)
+        value += weight * (max(odds, 0.0) - math.log(larger) - target * odds)
+        error = weight * ((larger if odds > 0 else smaller * larger) - target)
+        bend = weight * smaller * larger * larger
+        climb, tilt = climb + error * z, tilt + error
+        uu, ub, bb = uu + bend * z * z, ub + bend * z, bb + bend
+    low, high = 1 / (1 + slope), slope / (STEEP + slope)
+    value += barrier * (math.log1p(1 / slope) + math.log1p(slope / STEEP))
+    # Where the loss bends down in u, leaving that out keeps the matrix positive definite.
+    uu += max(climb, 0.0) + barrier * (low * (1 - low) + high * (1 - high))
+    climb, bb = climb + barrier * (high - low), bb + 1e-300
+    du = (ub * tilt / bb - climb) / (uu - ub * ub / bb)
+    db = -(tilt + ub * du) / bb
+    shrink = LONGEST_STEP / max(LONGEST_STEP, abs(du) + abs(db))
+    du, db = shrink * du, shrink * db
+    return value, du, db, -(climb * du + tilt * db)

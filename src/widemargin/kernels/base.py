@@ -181,7 +181,7 @@ class Precomputed(Kernel):
     """A row holds its kernel values against the training rows, which go by their index."""
 
     def __call__(self, X: Floats, Z: Indices) -> Floats:
-        return X[:, Z]
+        return X.take(Z, axis=1)
 
 
 class Function(Kernel):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,8 +72,10 @@ def check_mercer(kernel: Any, X: Data = None, *, tol: float | None = None) -> Me
 def is_valid(gram: Floats, tol: float) -> bool:
     """The verdict alone, which a Cholesky factor gives ten times faster than an eigenvalue."""
     entry, eigenvalue = _allowances(gram, tol)
-    shifted = gram + eigenvalue * np.eye(len(gram))
-    return np.abs(gram - gram.T).max() <= entry and not linalg.lapack.dpotrf(shifted)[1]
+    shifted = gram.copy()
+    shifted.flat[:: len(gram) + 1] += eigenvalue
+    factor = partial(linalg.lapack.dpotrf, lower=True, clean=False, overwrite_a=True)
+    return not factor(shifted.T)[1] and (gram - gram.T).max() <= entry
 
 
 def _allowances(gram: Floats, tol: float) -> tuple[float, float]:

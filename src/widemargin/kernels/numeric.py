@@ -8,6 +8,7 @@ import numpy as np
 import scipy  # Its `spatial` is slow to load, and this way loads on first use.
 from scipy import sparse
 from scipy.special import gammaln, xlogy
+from sklearn.utils.extmath import row_norms
 
 from widemargin.arrays import Data, Floats, as_dense
 from widemargin.kernels.base import Domain, Kernel, Link, ProductForm
@@ -15,6 +16,10 @@ from widemargin.rules import COUNT, FINITE, NOT_NEGATIVE
 
 #: An explicit feature map is for looking at: it may take up to 2 GB.
 MOST_MAPPED_ENTRIES = 1 << 28
+#: Up to this gamma × ‖x‖², inner products give sparse rows' kernel values to twelve digits.
+NEAR_ORIGIN = 1e4
+#: So few sparse rows are made dense, which spares the other operand a transposition.
+FEW_ROWS = 4
 
 
 class PointKernel(Kernel):
@@ -45,7 +50,7 @@ class Linear(PointKernel):
     """K(x, z) = x·z."""
 
     def _matrix(self, X: Data, Z: Data) -> Floats:
-        return as_dense(X @ Z.T)
+        return products(X, Z)
 
     def product_form(self) -> ProductForm:
         return ProductForm(Link.POWER, 1.0)
@@ -60,7 +65,7 @@ class Polynomial(PointKernel):
         self.coef0 = coef0
 
     def _matrix(self, X: Data, Z: Data) -> Floats:
-        return (self.gamma * as_dense(X @ Z.T) + self.coef0) ** self.degree
+        return (self.gamma * products(X, Z) + self.coef0) ** self.degree
 
     @property
     def is_mercer(self) -> bool:
@@ -109,7 +114,7 @@ class Sigmoid(PointKernel):
         self.coef0 = coef0
 
     def _matrix(self, X: Data, Z: Data) -> Floats:
-        return np.tanh(self.gamma * as_dense(X @ Z.T) + self.coef0)
+        return np.tanh(self.gamma * products(X, Z) + self.coef0)
 
     @property
     def is_mercer(self) -> bool:
@@ -126,6 +131,12 @@ class RBF(PointKernel):
         self.gamma = gamma
 
     def _matrix(self, X: Data, Z: Data) -> Floats:
+        if sparse.issparse(X) or sparse.issparse(Z):
+            squares = self.gamma * (
+                row_norms(X, squared=True)[:, None] + row_norms(Z, squared=True)
+            )
+            if squares.max(initial=0) < NEAR_ORIGIN:
+                return np.exp(np.minimum(2 * self.gamma * products(X, Z) - squares, 0))
         squares = scipy.spatial.distance.cdist(*_on_used_columns(X, Z), "sqeuclidean")
         return np.exp(-self.gamma * squares)
 
@@ -148,6 +159,10 @@ class Laplacian(PointKernel):
             distances = scipy.spatial.distance.cdist(X, Z, "cityblock")
         distances *= -self.gamma
         return np.exp(distances, out=distances)
+
+
+def products(X: Data, Z: Data) -> Floats:
+    return (Z @ as_dense(X).T).T if X.shape[0] <= FEW_ROWS else as_dense(X @ Z.T)
 
 
 def _as_points(X: Data) -> Data:

@@ -1,14 +1,15 @@
 """The spectrum kernel, for DNA, proteins and any other strings."""
 
-from collections import Counter
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
-from widemargin.arrays import Data
+from widemargin.arrays import Data, Indices
 from widemargin.kernels.base import Domain, Kernel, Vectoriser
+from widemargin.kernels.numeric import products
 from widemargin.rules import FLAG, number
 
 
@@ -35,8 +36,8 @@ class Spectrum(Kernel):
         """Return the matrix of K(s, t), or one number for two strings. Z is X by default."""
         Z = X if Z is None else Z
         rows, others = (read_strings([one] if isinstance(one, str) else one) for one in (X, Z))
-        vectorise = self.check().vectoriser(others)
-        matrix = (vectorise(rows) @ vectorise(others).T).toarray()
+        counts = self.check()._counts(others + rows)
+        matrix = products(counts[len(others) :], counts[: len(others)])
         return matrix.item() if isinstance(X, str) and isinstance(Z, str) else matrix
 
     @property
@@ -49,32 +50,62 @@ class Spectrum(Kernel):
 
     def vectoriser(self, X: Data) -> Vectoriser:
         """Counts of the substrings that occur in X: no other can add to a product with its rows."""
-        found = {substring for text in X for substring in self._substrings(text)}
-        columns = {substring: column for column, substring in enumerate(sorted(found))}
-        return lambda rows: self._count(rows, columns)
 
-    def _substrings(self, text: str) -> list[str]:
-        return [text[start : start + self.k] for start in range(len(text) - self.k + 1)]
+        def vectorise(rows: Data) -> sparse.csr_array:
+            counts = self._counts(list(X) if rows is X else [*X, *rows])
+            is_known = np.bincount(counts[: len(X)].indices, minlength=counts.shape[1]) > 0
+            is_known[0] |= not is_known.any()  # A matrix needs a column.
+            counts = counts[counts.shape[0] - len(rows) :][:, is_known.nonzero()[0]]
+            counts.sum_duplicates()
+            return counts
 
-    def _count(self, rows: Data, columns: dict[str, int]) -> sparse.csr_array:
-        indices, values = [np.arange(0)], [np.zeros(0)]
-        for text in rows:
-            counts = Counter(self._substrings(text))
-            where = np.array([columns.get(substring, -1) for substring in counts], np.int64)
-            amounts = np.array(list(counts.values()), np.float64)
-            if self.normalize:
-                amounts /= np.linalg.norm(amounts)
-            indices.append(where[where >= 0])
-            values.append(amounts[where >= 0])
-        starts = np.cumsum([len(some) for some in indices])
-        arrays = np.concatenate(values), np.concatenate(indices), starts
-        return sparse.csr_array(arrays, (len(rows), max(len(columns), 1))).sorted_indices()
+        return vectorise
+
+    def _counts(self, rows: list[str]) -> sparse.csr_array:
+        """A column for each substring, in alphabetical order. Repeats may be listed one by one."""
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        letters = np.frombuffer("".join(rows).encode("utf-32-le", "surrogatepass"), np.uint32)
+        starts = np.concatenate([[0], np.maximum(lengths - self.k + 1, 0).cumsum()])
+        if not starts[-1]:
+            return sparse.csr_array((len(rows), 1))
+        numbers, width = _number_substrings(letters, self.k)
+        skipped = np.repeat(lengths.cumsum() - lengths - starts[:-1], np.diff(starts))
+        columns = numbers[np.arange(starts[-1]) + skipped]
+        counts = sparse.csr_array((np.ones(len(columns)), columns, starts), (len(rows), width))
+        if self.normalize:
+            counts.sum_duplicates()
+            counts.data /= row_norms(counts).repeat(np.diff(counts.indptr))
+        return counts
+
+
+def _number_substrings(letters: np.ndarray, k: int) -> tuple[Indices, int]:
+    """Number the k letters from each position, read as digits, and return a bound too."""
+    digits, base = _ranks(letters)
+    numbers, width = digits.copy(), base
+    for offset in range(1, k):
+        if width * base >= 2**63:
+            numbers, width = _ranks(numbers)
+        numbers, width = numbers[:-1], width * base
+        numbers *= base
+        numbers += digits[offset:]
+    return (numbers, width) if width <= len(numbers) else _ranks(numbers)
+
+
+def _ranks(values: np.ndarray) -> tuple[Indices, int]:
+    """Each value's place among the distinct ones, and their count."""
+    if values.max() > len(values):
+        distinct, places = np.unique(values, return_inverse=True)
+        return places, len(distinct)
+    places = (np.bincount(values) > 0).cumsum() - 1
+    return places[values], int(places[-1]) + 1
 
 
 def read_strings(X: Data) -> list[str]:
     """Take a list, array or Series of strings, or a table whose one column holds them."""
     if isinstance(X, str) or sparse.issparse(X):
         raise TypeError(f"A string kernel needs a list of strings, not a {type(X).__name__}.")
+    if isinstance(X, list) and set(map(type, X)) == {str}:
+        return X
     strings = np.asarray(X, dtype=object)
     if not strings.size or strings.shape[1:] not in ((), (1,)) or not strings.ndim:
         raise ValueError(

@@ -3,70 +3,157 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from widemargin.arrays import Data
-from widemargin.engines.interface import Engine
-from widemargin.problem import DualProblem, Form, Solution
-from widemargin.solvers.dual import solve
+from widemargin.arrays import Data, count_rows, take_rows
+from widemargin.engines.choice import make_engine
+from widemargin.engines.gram import StoredGram, gram_of, largest_to_store
+from widemargin.engines.interface import Engine, Resources
+from widemargin.engines.remote import RemoteRows
+from widemargin.kernels import Kernel, Linear, Precomputed
+from widemargin.problem import SMALL, DualProblem, Form, Solution
+from widemargin.solvers.dual import AIM, LAST_DIGITS, solve
 from widemargin.solvers.formulations import HardMargin
 from widemargin.solvers.hard_margin import solve_hard_margins
 from widemargin.solvers.limits import Limits
 from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.kernel_form import KernelForm, is_in_kernel_form
 from widemargin.solvers.linear.preparation import Prepared, prepare
+from widemargin.solvers.small import MOST_TURNS, solve_small
 from widemargin.threads import Workers, single_threaded_blas
 
 #: Under a linear kernel, SMO can be the faster on up to this many variables. It gets this many
 #: pair updates, and this many more for each variable, which take about as long as Newton's method.
 SMO_VARIABLES, SMO_STEPS, SMO_STEPS_A_VARIABLE = 3000, 3000, 4
+#: The same allowance, in turns of the solver for stored Gram matrices.
+SMO_TURNS = 3
+#: The share of the cache that stored Gram matrices may take. The solver copies parts of them.
+CACHE_SHARE = 0.5
+
+Result = TypeVar("Result")
+Solved = dict[int, Solution]
+
+
+def make_router(kernel: Kernel, X: Data, resources: Resources) -> "Router":
+    is_linear = isinstance(kernel, Linear) and not isinstance(X, RemoteRows)
+    return (LinearRouter if is_linear else Router)(kernel, X, resources)
 
 
 class Router:
-    def __init__(
-        self, X: Data, is_linear: bool, make_engine: Callable[[Data], Engine], workers: Workers
-    ) -> None:
-        self._X, self._is_linear, self._workers = X, is_linear, workers
-        self._make_engine = make_engine
+    def __init__(self, kernel: Kernel, X: Data, resources: Resources) -> None:
+        self._kernel, self._X, self._resources = kernel, X, resources
+        self._workers = Workers(resources.n_jobs)
 
     def solve(
         self, problems: Sequence[DualProblem], limits: Limits, exactly: bool
     ) -> list[Solution]:
         """The problems are all of one kind."""
-        if self._is_linear and problems[0].form != Form.ONE_CLASS:
-            with single_threaded_blas:
-                return list(map(self._restore, self._solve_linear(problems, limits, exactly)))
-        method = solve_hard_margins if isinstance(problems[0], HardMargin) else solve
-        return method(problems, self._engine, limits, exactly)
+        if isinstance(problems[0], HardMargin):
+            return solve_hard_margins(problems, self._engine, limits, exactly)
+        solved = self._solve_stored(problems, limits, exactly, MOST_TURNS)
+        return complete(solved, problems, lambda left: solve(left, self._engine, limits, exactly))
 
     @cached_property
     def _engine(self) -> Engine:
-        return self._make_engine(self._X)
+        return make_engine(self._kernel, self._X, self._resources)
+
+    @cached_property
+    def _gram(self) -> StoredGram:
+        return gram_of(self._kernel, self._X, self._workers)
+
+    def _solve_stored(
+        self, problems: Sequence[DualProblem], limits: Limits, exactly: bool, turns: int
+    ) -> Solved:
+        """Solve those problems for which it pays to have a whole Gram matrix."""
+        largest = (
+            0 if limits.traces_gap else largest_to_store(self._kernel, self._X, self._resources)
+        )
+        if not (chosen := [k for k, one in enumerate(problems) if len(one.rows) <= largest]):
+            return {}
+        aim = min(AIM * limits.tol, LAST_DIGITS) if exactly else AIM * limits.tol
+        n, room = count_rows(self._X), CACHE_SHARE * self._resources.cache_size * 2**20 / 8
+        is_free = n <= SMALL or isinstance(self._kernel, Precomputed)
+
+        def solve_alone(k: int) -> Solution | None:
+            rows, places = np.unique(problems[k].rows, return_inverse=True)
+            gram = gram_of(self._kernel, take_rows(self._X, rows), self._workers)
+            alone = [replace(problems[k], rows=places)]
+            found = solve_small(alone, gram, limits, aim, self._workers, turns).get(0)
+            return found and replace(found, rows=rows[found.rows])
+
+        if is_free or n**2 <= min(room, 2 * sum(len(problems[k].rows) ** 2 for k in chosen)):
+            some = [problems[k] for k in chosen]
+            found = solve_small(some, self._gram, limits, aim, self._workers, turns)
+            solved = {chosen[k]: one for k, one in found.items()}
+        elif sparse.issparse(self._X) and (at_once := int(room / largest**2)):
+            parts = self._workers.distribute(solve_alone, chosen, at_once)
+            solved = {k: one for k, one in zip(chosen, parts, strict=True) if one}
+        else:
+            return {}
+        if limits.advance:
+            limits.advance(len(solved))
+        return solved
+
+
+class LinearRouter(Router):
+    def solve(
+        self, problems: Sequence[DualProblem], limits: Limits, exactly: bool
+    ) -> list[Solution]:
+        if problems[0].form == Form.ONE_CLASS:
+            return super().solve(problems, limits, exactly)
+        with single_threaded_blas:
+            return list(map(self._restore, self._solve_centred(problems, limits, exactly)))
 
     @cached_property
     def _prepared(self) -> Prepared:
         """Where Σβ = 0, a shift of the rows changes only the intercept."""
         return prepare(self._X, None, self._workers)
 
-    def _solve_linear(
+    @cached_property
+    def _centred(self) -> Router:
+        design, centre = self._prepared
+        return Router(self._kernel, design.X if centre.any() else self._X, self._resources)
+
+    def _solve_centred(
         self, problems: Sequence[DualProblem], limits: Limits, exactly: bool
     ) -> list[Solution]:
-        design, centre = self._prepared
-        engine = self._make_engine(design.X) if centre.any() else self._engine
-        if not is_in_kernel_form(problems[0], design):
-            return solve(problems, engine, limits, exactly)
-        solved, method = _try_smo(problems, engine, limits, exactly), KernelForm(design)
+        if not is_in_kernel_form(problems[0], self._prepared.design):
+            return self._centred.solve(problems, limits, exactly)
+
+        def by_newton(left: list[DualProblem]) -> list[Solution]:
+            method, workers = KernelForm(self._prepared.design), self._workers
+            return workers.distribute(
+                lambda one: method.solve(one, Budget(limits, workers, exactly)), left
+            )
+
+        return complete(self._try_smo(problems, limits, exactly), problems, by_newton)
+
+    def _try_smo(self, problems: Sequence[DualProblem], limits: Limits, exactly: bool) -> Solved:
+        """Return the solutions of those problems that SMO finishes before it shows itself slow."""
+        sizes = np.array([len(problem.rows) for problem in problems])
+        small = np.flatnonzero(sizes <= SMO_VARIABLES).tolist()
+        if not small or isinstance(problems[0], HardMargin):
+            return {}
+        allowance = SMO_STEPS + SMO_STEPS_A_VARIABLE * int(sizes[small].max())
+        is_all_there_is = 0 <= limits.max_iter <= allowance
+        is_plain = not (is_all_there_is or limits.traces_gap) and self._resources.device == "cpu"
+        if is_plain and count_rows(self._X) <= SMALL:
+            return self._centred._solve_stored(problems, limits, exactly, SMO_TURNS)
+        trial = replace(
+            limits, max_iter=limits.max_iter if is_all_there_is else allowance, advance=None
+        )
+        solutions = solve([problems[k] for k in small], self._centred._engine, trial, exactly)
+        solved = {
+            k: one
+            for k, one in zip(small, solutions, strict=True)
+            if is_all_there_is or (one.certificate.converged and one.n_iter < allowance)
+        }
         if limits.advance:
             limits.advance(len(solved))
-
-        def solve_one(k: int) -> Solution:
-            return method.solve(problems[k], Budget(limits, self._workers, exactly))
-
-        if left := [k for k in range(len(problems)) if k not in solved]:
-            solved |= dict(zip(left, self._workers.distribute(solve_one, left), strict=True))
-        return [solved[k] for k in range(len(problems))]
+        return solved
 
     def _restore(self, solution: Solution) -> Solution:
         """Give a solution its w, and the intercept for the rows as they were given."""
@@ -78,22 +165,12 @@ class Router:
         return replace(solution, intercept=intercept, weights=row)
 
 
-def _try_smo(
-    problems: Sequence[DualProblem], engine: Engine, limits: Limits, exactly: bool
-) -> dict[int, Solution]:
-    """Return the solutions of those problems that SMO finishes before it shows itself slow."""
-    sizes = np.array([len(problem.rows) for problem in problems])
-    small = np.flatnonzero(sizes <= SMO_VARIABLES).tolist()
-    if not small or isinstance(problems[0], HardMargin):
-        return {}
-    allowance = SMO_STEPS + SMO_STEPS_A_VARIABLE * int(sizes[small].max())
-    is_all_there_is = 0 <= limits.max_iter <= allowance
-    trial = replace(
-        limits, max_iter=limits.max_iter if is_all_there_is else allowance, advance=None
-    )
-    solutions = solve([problems[k] for k in small], engine, trial, exactly)
-    return {
-        k: one
-        for k, one in zip(small, solutions, strict=True)
-        if is_all_there_is or (one.certificate.converged and one.n_iter < allowance)
-    }
+def complete(
+    solved: dict[int, Result],
+    problems: Sequence[DualProblem],
+    method: Callable[[list[DualProblem]], list[Result]],
+) -> list[Result]:
+    """Give `method` the problems that are not yet solved."""
+    if left := [k for k in range(len(problems)) if k not in solved]:
+        solved |= zip(left, method([problems[k] for k in left]), strict=True)
+    return [solved[k] for k in range(len(problems))]

@@ -65,6 +65,13 @@ def test_scores_are_scikit_learns(kernel, shape):
     assert np.array_equal(search.predict(X), reference.predict(X))
 
 
+def test_the_default_linear_grid_reaches_a_small_column():
+    rng = np.random.default_rng(0)
+    y = np.arange(120) % 2
+    X = np.column_stack([1e3 * rng.normal(size=120), y + 0.1 * rng.normal(size=120)])
+    assert SVCCV(kernel="linear").fit(X, y).best_score_ == 1
+
+
 @pytest.mark.parametrize("scoring", [None, "neg_root_mean_squared_error", "neg_max_error"])
 @pytest.mark.parametrize("n", [100, 700])
 def test_regression_scores_are_scikit_learns(n, scoring):

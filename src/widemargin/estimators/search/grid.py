@@ -12,13 +12,17 @@ from widemargin.arrays import Floats, Indices, as_dense, take_rows
 from widemargin.estimators.inputs import locate_targets
 from widemargin.estimators.kernel_machine import Sample
 from widemargin.estimators.search.folds import Dataset
-from widemargin.kernels import Kernel
+from widemargin.kernels import Kernel, Linear
 
 #: Neighbours on a default axis differ by this factor, and an axis starts with these powers of it.
 STEP = 4.0
 C_POWERS, GAMMA_POWERS = np.arange(-1, 4), np.arange(-2, 2)
 #: The most values that either end of an axis gains. Without noise, a larger C is better for ever.
 MOST_GROWTH = 4
+#: Unscaled columns stretch a linear kernel's Cs by up to this factor, over up to this many values.
+MOST_REACH, MOST_CS = 1e10, 12
+#: A column's scale is judged only if this many pairs of rows differ in it.
+FEWEST_STEPS = 4
 #: Rows whose distances are measured.
 SAMPLE_ROWS = 256
 #: Mean scores closer than this share of their size differ by rounding alone.
@@ -36,7 +40,7 @@ class Axis:
         return cls(np.array(values, dtype=np.float64), {})
 
     @classmethod
-    def around(cls, unit: float, powers: Indices) -> "Axis":
+    def around(cls, unit: float, powers: np.ndarray) -> "Axis":
         return cls(unit * STEP**powers, {0: MOST_GROWTH, -1: MOST_GROWTH})
 
     def open_ends(self) -> Indices:
@@ -99,15 +103,33 @@ def default_Cs(model: Any, dataset: Dataset, kernel: Kernel | None) -> Axis:
     """
     some, unit = _some_rows(dataset), 1.0
     if kernel is not None:
-        if model.kernel == "linear":
+        if isinstance(kernel, Linear):
             gram = _products(dataset, some, centred=True)
         else:
             rows = take_rows(dataset.data, some.rows)
             gram = kernel(rows, model._vectors_at(dataset.data, some.rows))
         unit = 1 / _typical_distance(gram, some.weights)
+    # A linear kernel sees a small column only at a larger C, and scores are flat on the way.
+    reach = 1 / unit / _finest_distance(dataset, some) if isinstance(kernel, Linear) else 1.0
+    extra = int(np.log(np.clip(reach, 1, MOST_REACH)) / np.log(STEP))
+    powers = np.linspace(C_POWERS[0], C_POWERS[-1] + extra, min(len(C_POWERS) + extra, MOST_CS))
     if not is_classifier(model):
         unit *= locate_targets(*dataset.sample(slice(None))[1:])[1]
-    return Axis.around(unit, C_POWERS)
+    return Axis.around(unit, powers)
+
+
+def _finest_distance(dataset: Dataset, some: Sample) -> float:
+    """The squared distance between two rows, if every column were on the scale of the smallest."""
+    rows = dataset.data[some.rows]
+    steps = rows[1:] - rows[:-1]
+    counts, squares = (
+        (steps != 0).sum(axis=0),
+        (steps.power(2) if sparse.issparse(steps) else steps**2).sum(axis=0),
+    )
+    counts, squares = np.ravel(counts), np.ravel(squares)
+    if not (used := (counts >= FEWEST_STEPS) & (squares > 0)).any():
+        return np.inf
+    return float((squares[used] / counts[used]).min() * counts.sum() / steps.shape[0])
 
 
 def _some_rows(dataset: Dataset) -> Sample:

@@ -50,10 +50,12 @@ FROM_COUNTS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
 
 
 def _r2(truth: Floats, predictions: Floats, weights: Floats) -> Floats:
-    truths = np.broadcast_to(truth, predictions.shape).T
-    return sklearn.metrics.r2_score(
-        truths, predictions.T, sample_weight=weights, multioutput="raw_values"
-    )
+    """As scikit-learn has it: a constant truth scores 1 or 0, and a single row NaN."""
+    errors = (predictions - truth) ** 2 @ weights
+    spread = (truth - np.average(truth, weights=weights)) ** 2 @ weights
+    if len(truth) < 2:
+        return errors * np.nan
+    return 1 - errors / spread if spread else (errors == 0).astype(np.float64)
 
 
 def _minus_mean(losses: Floats, weights: Floats) -> Floats:

@@ -2,68 +2,93 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
 
-from widemargin.arrays import Data, Floats, Indices, as_dense, split_range, take_rows
-from widemargin.engines.embedding import FARTHEST, Embedding
-from widemargin.engines.interface import Accuracy, Engine
+from widemargin.arrays import Floats, Indices, as_dense, split_range, take_rows
+from widemargin.engines.cpu.engine import FEW_NONZEROS
+from widemargin.engines.embedding import Embedding
+from widemargin.engines.gram import (
+    BAND,
+    StoredGram,
+    gram_of,
+    inner_products,
+    link,
+    loses_distances,
+    stored,
+)
+from widemargin.engines.interface import Accuracy
+from widemargin.estimators.hyperplanes import stack_weights
 from widemargin.estimators.pairs import pairs_by_class
 from widemargin.estimators.search.folds import Dataset, Fold
 from widemargin.kernels import Kernel, Linear, Link, Precomputed, ProductForm
-from widemargin.problem import SMALL, Expansion
-from widemargin.solvers.path import Path
-from widemargin.threads import Workers, single_threaded_blas
+from widemargin.problem import SMALL, DualProblem, Expansion, Solution
+from widemargin.solvers.limits import Limits
+from widemargin.solvers.path import Path, solve_paths, solve_small_paths
+from widemargin.solvers.routing import complete, make_router
+from widemargin.solvers.small import SmallSolver
+from widemargin.threads import Workers
 
-#: With more non-zeros a row than this, reading a kernel value is faster than making it.
-WIDE = 64
 #: The share of `cache_size` that the shared matrices may take. The engine has the rest.
 CACHE_SHARE = 0.75
 #: Two engines can split a cache of this many bytes for each kernel value, and keep their rows.
 OVERLAP_BYTES = 20
-#: Rows of a shared matrix that one task makes.
-BAND = 128
-#: Rows are centred if their squared length is this many times their squared distance.
-FAR_FROM_ORIGIN = 100
-#: Kernel values stay above 2 to this power, because subnormal numbers are slow.
-LOWEST_EXPONENT = -500
 
 
 class Source(Protocol):
-    """An engine for `count` kernels. For the k-th, row i of the data is its row i + k × n."""
+    """Fits for `count` kernels. For the k-th, row i of the data is its row i + k × n."""
 
     count: int
-    engine: Engine
     #: Whether it leaves enough of the cache for the next source to be solved at the same time.
     overlaps: bool
 
-    def decide(self, fold: Fold, paths: Sequence[Path], accuracy: Accuracy) -> Floats:
+    def solve(self, problems: list[DualProblem], Cs: Floats, limits: Limits) -> list[Any]:
+        """Return a path for each problem: what `decide` needs, and its `shortfalls`."""
+
+    def decide(self, fold: Fold, paths: Sequence[Any], accuracy: Accuracy) -> Floats:
         """Decisions by C, kernel, held-out row and output. The paths go kernel by kernel."""
 
 
 def kernel_sources(model: Any, dataset: Dataset, kernels: Sequence[Kernel]) -> Iterator[Source]:
     """Yield a source for each few kernels in turn. One may take over the last one's memory."""
-    forms = [form for kernel in kernels if (form := kernel.product_form())]
     n, workers = len(dataset.targets), Workers(model.n_jobs)
+    if isinstance(kernels[0], Linear):
+        yield Hyperplanes(model, dataset)
+        return
+    if n <= SMALL and not kernels[0].product_form():
+        yield StoredValues(model, gram_of(kernels[0], dataset.data, workers), 1, dataset)
+        return
+    forms = [form for kernel in kernels if (form := kernel.product_form())]
     at_once = min(max(SMALL // n, 1), len(kernels))
     megabytes = 8 * n**2 * (1 + at_once**2) / 2**20
     products = None
     if forms and megabytes <= CACHE_SHARE * model.cache_size:
-        products = _shared_products(dataset.data, forms, isinstance(kernels[0], Linear), workers)
+        products = _shared_products(dataset, forms, workers)
     if products is None:
         overlaps = len(kernels) > 1 and OVERLAP_BYTES * n**2 < model.cache_size * 2**20
         yield from (MadeValues(_with_kernel(model, one), dataset, overlaps) for one in kernels)
         return
-    stored = _with_kernel(model, Precomputed())
-    stored.cache_size -= megabytes
-    gram = np.zeros((at_once * n, at_once * n))
+    model = copy.copy(model)
+    model.cache_size -= megabytes
+    gram, magnitudes = np.zeros((at_once * n, at_once * n)), np.zeros(at_once * n)
     for some in split_range(len(forms), at_once):
-        for k, form in enumerate(forms[some]):
-            block = slice(k * n, (k + 1) * n)
-            _link(form, products, gram[block, block], workers)
-        yield StoredValues(stored._engine(gram), gram, len(forms[some]), dataset)
+        for form, block in zip(forms[some], split_range(len(gram), n), strict=False):
+            magnitudes[block] = link(form, products, gram[block, block], workers)
+        yield StoredValues(model, stored(gram, magnitudes), len(forms[some]), dataset)
+
+
+def _shared_products(
+    dataset: Dataset, forms: Sequence[ProductForm], workers: Workers
+) -> Floats | None:
+    """x·z for all rows, or None where an engine would be faster or more exact."""
+    X, steepest = dataset.data, max(forms, key=lambda form: form.scale)
+    if X.shape[0] > SMALL and Embedding.of(steepest, X).nonzeros <= FEW_NONZEROS:
+        return None
+    products = inner_products(X, steepest.link == Link.EXP2, workers)
+    return None if loses_distances(steepest, products) else products
 
 
 def _with_kernel(model: Any, kernel: Kernel) -> Any:
@@ -80,7 +105,10 @@ class MadeValues:
     def __init__(self, model: Any, dataset: Dataset, overlaps: bool) -> None:
         self._model, self._dataset, self.overlaps = model, dataset, overlaps
         model.cache_size /= 1 + overlaps
-        self.engine = model._engine(dataset.data)
+        self._engine = model._engine(dataset.data)
+
+    def solve(self, problems: list[DualProblem], Cs: Floats, limits: Limits) -> list[Path]:
+        return solve_paths(problems, Cs, self._engine, limits)
 
     def decide(self, fold: Fold, paths: Sequence[Path], accuracy: Accuracy) -> Floats:
         model, data = self._model, self._dataset.data
@@ -118,8 +146,21 @@ class StoredValues:
 
     overlaps = False
 
-    def __init__(self, engine: Engine, gram: Floats, count: int, dataset: Dataset) -> None:
-        self.engine, self.count, self._gram, self._dataset = engine, count, gram, dataset
+    def __init__(self, model: Any, gram: StoredGram, count: int, dataset: Dataset) -> None:
+        self._model, self._stored, self.count, self._dataset = model, gram, count, dataset
+
+    def solve(self, problems: list[DualProblem], Cs: Floats, limits: Limits) -> list[Path]:
+        model, solved = _with_kernel(self._model, Precomputed()), {}
+        size = max(len(one.rows) for one in problems) // (1 + problems[0].form.has_twins)
+        if size <= SMALL and not model.device.startswith("cuda"):
+            solver = SmallSolver(self._stored, limits, Workers(model.n_jobs), proves_gap=False)
+            solved = solve_small_paths(problems, Cs, solver, limits.tol)
+            if limits.advance:
+                limits.advance(len(solved) * len(Cs))
+        gram = self._stored.matrix
+        return complete(
+            solved, problems, lambda left: solve_paths(left, Cs, model._engine(gram), limits)
+        )
 
     def decide(self, fold: Fold, paths: Sequence[Path], accuracy: Accuracy) -> Floats:
         n, held = len(self._dataset.targets), self._dataset.places[fold.test]
@@ -133,11 +174,46 @@ class StoredValues:
         weights = sparse.csr_array(
             (values.ravel(), columns, starts), (intercepts.size, self.count * n)
         )
-        blocks = [self._gram[k * n : (k + 1) * n, k * n : (k + 1) * n] for k in range(self.count)]
+        blocks = [
+            self._stored.matrix[k * n : (k + 1) * n, k * n : (k + 1) * n] for k in range(self.count)
+        ]
         sums = np.empty((intercepts.size, len(held)))
         for some in split_range(len(held), BAND):
             sums[:, some] = weights @ np.concatenate([block[held[some]].T for block in blocks])
         return (sums.reshape(*intercepts.shape, -1) + intercepts[..., None]).swapaxes(2, 3)
+
+
+class Planes(NamedTuple):
+    #: One for each C.
+    solutions: tuple[Solution, ...]
+
+    @property
+    def shortfalls(self) -> list[str]:
+        return [one.certificate.reason for one in self.solutions if not one.certificate.converged]
+
+
+class Hyperplanes:
+    """The linear kernel, by the methods of an ordinary fit: SMO would crawl at the larger Cs."""
+
+    count, overlaps = 1, False
+
+    def __init__(self, model: Any, dataset: Dataset) -> None:
+        self._router, self._dataset = make_router(Linear(), dataset.data, model._resources), dataset
+
+    def solve(self, problems: list[DualProblem], Cs: Floats, limits: Limits) -> list[Planes]:
+        scaled = [
+            replace(one, lower=C * one.lower, upper=C * one.upper) for one in problems for C in Cs
+        ]
+        solutions = self._router.solve(scaled, limits, exactly=False)
+        return [Planes(tuple(solutions[some])) for some in split_range(len(scaled), len(Cs))]
+
+    def decide(self, fold: Fold, paths: Sequence[Planes], accuracy: Accuracy) -> Floats:
+        held = self._dataset.data[self._dataset.places[fold.test]]
+        decisions = np.tile(fold.constants, (len(paths[0].solutions), 1, len(fold.test), 1))
+        for k, solutions in enumerate(zip(*(path.solutions for path in paths), strict=True)):
+            products = as_dense(held @ stack_weights(solutions, held).T)
+            decisions[k, 0][:, fold.outputs] += products + [one.intercept for one in solutions]
+        return decisions
 
 
 def _end_to_end(fold: Fold, paths: Sequence[Path]) -> tuple[Indices, Indices, Floats]:
@@ -155,46 +231,3 @@ def _intercepts(fold: Fold, paths: Sequence[Path]) -> Floats:
     intercepts = np.zeros((*found.shape[:2], len(fold.constants)))
     intercepts[..., fold.outputs] = found
     return intercepts + fold.constants
-
-
-def _shared_products(
-    X: Data, forms: Sequence[ProductForm], is_linear: bool, workers: Workers
-) -> Floats | None:
-    """x·z for all rows, or −‖x − z‖²/2 for a radial kernel; None where that would not pay."""
-    n, is_radial = X.shape[0], forms[0].link == Link.EXP2
-    if n > SMALL and Embedding.of(forms[0], X).nonzeros <= WIDE:
-        return None
-    # An offset costs digits, and changes neither distances nor a linear model's decisions.
-    if (is_radial or is_linear) and not sparse.issparse(X) and _is_offset(X):
-        X = X - X.mean(axis=0)
-    products, columns = np.empty((n, n)), X.T.tocsr() if sparse.issparse(X) else X.T
-
-    def multiply(band: slice) -> None:
-        products[band] = as_dense(X[band] @ columns)
-
-    with single_threaded_blas:
-        workers.share(multiply, split_range(n, BAND))
-    if is_radial:
-        halves = products.diagonal() / 2
-        if 2 * halves.max() * max(form.scale for form in forms) > FARTHEST:
-            return None
-        products -= halves
-        products -= halves[:, None]
-    return products
-
-
-def _is_offset(X: Floats) -> bool:
-    between = X[0] - X[[len(X) // 2, -1]]
-    return bool(X[0] @ X[0] > FAR_FROM_ORIGIN * (between**2).sum(axis=1).min())
-
-
-def _link(form: ProductForm, products: Floats, out: Floats, workers: Workers) -> None:
-    def fill(band: slice) -> None:
-        with np.errstate(over="ignore", under="ignore"):  # The engine checks the range.
-            t = form.scale * products[band] + form.constant
-            if form.link == Link.EXP2:
-                np.exp2(np.maximum(t, LOWEST_EXPONENT), out=out[band])
-            else:
-                out[band] = t**form.degree if form.link == Link.POWER else np.tanh(t)
-
-    workers.share(fill, split_range(len(out), BAND))

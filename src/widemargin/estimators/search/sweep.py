@@ -17,8 +17,7 @@ from widemargin.estimators.search.scoring import Scorer, Setting
 from widemargin.estimators.search.sources import Source, kernel_sources
 from widemargin.kernels import Kernel
 from widemargin.problem import DualProblem
-from widemargin.solvers.limits import Limits, Reason
-from widemargin.solvers.path import Path, solve_paths
+from widemargin.solvers.limits import Limits
 from widemargin.threads import count_threads
 
 
@@ -43,7 +42,7 @@ class Sweep:
         self._scorer, self._limits = scorer, limits
         #: How many problems have been solved, and why some fell short of `tol`.
         self.n_problems = 0
-        self.shortfalls: Counter[Reason] = Counter()
+        self.shortfalls: Counter[str] = Counter()
 
     def __call__(self, Cs: Floats, gammas: Floats) -> Floats:
         """Return the scores by C, gamma and fold."""
@@ -66,11 +65,11 @@ class Sweep:
 
     def _solved(
         self, sources: Iterator[Source], Cs: Floats, limits: Limits
-    ) -> Generator[tuple[Source, list[Path]], None, None]:
+    ) -> Generator[tuple[Source, list[Any]], None, None]:
         """Solve in order. A source that overlaps takes the threads that the last leaves idle."""
         abandoned = Event()
 
-        def solve(source: Source) -> tuple[Source, list[Path]]:
+        def solve(source: Source) -> tuple[Source, list[Any]]:
             shifts = len(self._dataset.targets) * np.arange(source.count)
             problems = [
                 DualProblem(one.form, one.rows + shift, one.p, one.lower, one.upper, unit=one.unit)
@@ -79,9 +78,9 @@ class Sweep:
                 for one in fold.problems
             ]
             asked = replace(limits, abandoned=abandoned)
-            return source, solve_paths(problems, Cs, source.engine, asked)
+            return source, source.solve(problems, Cs, asked)
 
-        running: deque[Future[tuple[Source, list[Path]]]] = deque()
+        running: deque[Future[tuple[Source, list[Any]]]] = deque()
         with ThreadPoolExecutor(2) as callers, ExitStack() as stack:
             stack.callback(abandoned.set)
             for source in sources:
@@ -93,7 +92,7 @@ class Sweep:
                     yield running.popleft().result()
             yield from (future.result() for future in running)
 
-    def _score(self, source: Source, paths: list[Path], settings: list[Setting]) -> Floats:
+    def _score(self, source: Source, paths: list[Any], settings: list[Setting]) -> Floats:
         scores, done = [], 0
         for fold in self._folds:
             own = paths[done : (done := done + source.count * len(fold.problems))]

@@ -1,0 +1,167 @@
+"""Whole Gram matrices in float64, for data that is small enough to have one."""
+
+from functools import reduce
+from operator import iadd
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from widemargin.arrays import Data, Floats, count_rows, read_only, split_range
+from widemargin.compiling import compiled_lean
+from widemargin.engines.cpu.embedded import NARROW
+from widemargin.engines.cpu.engine import FEW_NONZEROS
+from widemargin.engines.cpu.lanes import aligned
+from widemargin.engines.cpu.links import link_in_place
+from widemargin.engines.embedding import FARTHEST, Embedding, check_range
+from widemargin.engines.interface import Resources
+from widemargin.engines.remote import RemoteRows
+from widemargin.kernels import Composite, Kernel, Link, Precomputed, ProductForm
+from widemargin.problem import SMALL
+from widemargin.threads import Workers, single_threaded_blas
+
+#: Entries that are worked on at once: they stay in the second-level cache.
+CHUNK_ENTRIES = 1 << 16
+#: Rows of a large product that one task makes, which is enough for BLAS to reach its speed.
+BAND = 128
+#: Few long rows are multiplied in up to this many parts by column, each of this many multiply-adds.
+COLUMN_PARTS, PART_WORK = 4, 2e7
+#: A sparse column that is fuller than this goes faster through BLAS.
+FULL_SHARE = 0.1
+#: Most rows of text become support vectors, and their products cost little when made all at once.
+LARGEST_SPARSE = 2048
+
+
+class StoredGram(NamedTuple):
+    #: Row j holds K(row i, row j) for every i.
+    matrix: Floats
+    #: aᵢ such that rounding changes Kᵢⱼ by about roundoff × aᵢ × aⱼ.
+    magnitudes: Floats
+
+
+def largest_to_store(kernel: Kernel, X: Data, resources: Resources) -> int:
+    """The most variables that a problem may have, for a whole Gram matrix to beat an engine."""
+    if isinstance(X, RemoteRows) or resources.device.startswith("cuda"):
+        return 0
+    if count_rows(X) <= SMALL:
+        return 2 * SMALL  # A regression has two for each row.
+    if isinstance(kernel, Precomputed):
+        return SMALL
+    if kernel.product_form() is None:
+        return 0
+    if sparse.issparse(X):
+        return LARGEST_SPARSE if X.shape[1] > NARROW else 0
+    return SMALL if X.shape[1] > FEW_NONZEROS else 0
+
+
+def gram_of(kernel: Kernel, X: Data, workers: Workers) -> StoredGram:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return stored(*_evaluate(kernel, X, workers))
+
+
+def stored(matrix: Floats, magnitudes: Floats) -> StoredGram:
+    check_range(magnitudes)
+    return StoredGram(read_only(np.ascontiguousarray(matrix)), magnitudes)
+
+
+def _evaluate(kernel: Kernel, X: Data, workers: Workers) -> tuple[Floats, Floats]:
+    if vectorise := kernel.vectoriser(X):
+        matrix = inner_products(vectorise(X), False, workers)
+    elif isinstance(kernel, Composite):
+        matrices, sizes = zip(*(_evaluate(part, X, workers) for part in kernel.parts), strict=True)
+        # a² bounds a part's values as well as its errors, so it combines as the values do.
+        return kernel.combine(*matrices), kernel.combine(*np.square(sizes)) ** 0.5
+    elif form := kernel.product_form():
+        products = inner_products(X, form.link == Link.EXP2, workers)
+        if not loses_distances(form, products):
+            return products, link(form, products, products, workers)
+        matrix = kernel(X, X)
+    else:
+        matrix = X if isinstance(kernel, Precomputed) else kernel(X, X)
+    return matrix, np.abs(matrix.diagonal()) ** 0.5
+
+
+def loses_distances(form: ProductForm, products: Floats) -> bool:
+    return form.link == Link.EXP2 and not form.scale * products.diagonal().max() < FARTHEST
+
+
+def link(form: ProductForm, products: Floats, out: Floats, workers: Workers) -> Floats:
+    """Turn inner products into kernel values, and return the rows' magnitudes."""
+    embedding, squares = Embedding(form, np.zeros(0), 0.0), form.scale * products.diagonal()
+    shifts = embedding.shifts(squares)
+
+    def fill(band: slice) -> None:
+        flat = aligned(size := products[band].size, np.float64)
+        flat[size:] = 0
+        _arguments(products[band], form.scale, shifts[band], shifts, flat)
+        link_in_place(flat, size, int(form.link), form.degree)
+        out[band] = flat[:size].reshape(-1, len(shifts))
+
+    workers.share(fill, split_range(len(shifts), 1 + CHUNK_ENTRIES // len(shifts)))
+    return embedding.magnitudes(squares)
+
+
+@compiled_lean
+def _arguments(products: Floats, scale: float, own: Floats, shifts: Floats, out: Floats) -> None:
+    width = np.uint64(len(shifts))
+    for i in range(np.uint64(len(own))):
+        for j in range(width):
+            out[i * width + j] = scale * products[i, j] + (own[i] + shifts[j])
+
+
+def inner_products(X: Data, centred: bool, workers: Workers) -> Floats:
+    """x·z for all rows; if `centred`, from a point among them, since an offset costs digits."""
+    n, rest = count_rows(X), None
+    if sparse.issparse(X):
+        X, rest = _split_columns(X)
+    centre = _median_of_three(X[0], X[n // 2], X[-1]) if centred else np.zeros(X.shape[1])
+    with single_threaded_blas:
+        products = (_by_columns if n <= SMALL else _by_rows)(X, centre, workers)
+    if rest is not None:
+        columns = rest.T.tocsr()
+
+        def add(band: slice) -> None:
+            products[band] += ((rest if n <= BAND else rest[band]) @ columns).toarray()
+
+        workers.share(add, split_range(n, BAND))
+    return products
+
+
+def _split_columns(X: Data) -> tuple[Floats, Data]:
+    """The fuller columns as a dense array, and the others."""
+    is_full = np.bincount(X.indices, minlength=X.shape[1]) > FULL_SHARE * X.shape[0]
+    values = np.where(is_full[X.indices], 0, X.data)
+    rest = sparse.csr_array((values, X.indices.copy(), X.indptr.copy()), X.shape)
+    rest.eliminate_zeros()
+    return X[:, is_full.nonzero()[0]].toarray(), rest
+
+
+def _median_of_three(a: Floats, b: Floats, c: Floats) -> Floats:
+    return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+
+
+def _by_columns(X: Floats, centre: Floats, workers: Workers) -> Floats:
+    n, d = X.shape
+    chunks = split_range(d, max(CHUNK_ENTRIES // n, n)) or [slice(0)]
+    count = min(COLUMN_PARTS, len(chunks), 1 + int(n * n * d / PART_WORK))
+
+    def multiply(chunk: slice) -> Floats:
+        moved = X[:, chunk] - centre[chunk]
+        # With one operand NumPy makes half and mirrors it, which pays only for long rows.
+        return moved @ (moved if moved.shape[1] > n else moved.copy()).T
+
+    def add_up(part: int) -> Floats:
+        return reduce(iadd, map(multiply, chunks[part::count]))
+
+    return reduce(iadd, workers.share(add_up, range(count)))
+
+
+def _by_rows(X: Floats, centre: Floats, workers: Workers) -> Floats:
+    moved, products = X - centre, np.empty((len(X), len(X)))
+
+    def multiply(band: slice) -> None:
+        products[band, : band.stop] = lower = moved[band] @ moved[: band.stop].T
+        products[: band.start, band] = lower[:, : band.start].T
+
+    workers.share(multiply, split_range(len(X), BAND)[::-1])
+    return products
