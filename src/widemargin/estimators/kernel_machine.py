@@ -24,6 +24,7 @@ from widemargin.estimators.merging import MergedRows
 from widemargin.estimators.pairs import lay_out, pairs_by_class
 from widemargin.estimators.parameters import RULES, check_parameters
 from widemargin.estimators.remote_input import RemoteSurvey, on_the_cluster
+from widemargin.estimators.resolution import solve_finely
 from widemargin.estimators.survey import Survey
 from widemargin.estimators.tensors import on_host
 from widemargin.estimators.unbounded import naming_overlaps, refuse_equal_rows
@@ -85,6 +86,10 @@ class KernelMachine(KernelModel, ABC):
     def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
         """Return a solution for each decision function."""
 
+    def _share_of_unit(self, data: Data, sample: Sample) -> float:
+        """How much of the usual unit of `tol` is fine enough for this sample."""
+        return 1.0
+
     def _finish(self, training: Training) -> None:
         """Fit whatever stands on the decision functions."""
 
@@ -145,8 +150,11 @@ class KernelMachine(KernelModel, ABC):
         given = np.arange(n) if data is X else merged.rows
         if np.inf == self._cost and survey and is_classifier(self):
             refuse_equal_rows(survey, weighted, targets, self.classes_)
+        share = self._share_of_unit(data, sample)
         with naming_overlaps(self, given, targets):
-            solutions = self._solve(sample, lambda problems: solver(list(map(resume, problems))))
+            solutions = self._solve(
+                sample, lambda problems: solve_finely(list(map(resume, problems)), share, solver)
+            )
         self._store(X, targets, merged, sample, solutions)
         self._finish(
             Training(data, sample, merged.copies, solutions, partial(solver, tol=ROUGH * self.tol))

@@ -20,6 +20,7 @@ from widemargin.estimators.inputs import (
 from widemargin.estimators.lazy import Scored, lazy_on_dask
 from widemargin.estimators.linear_machine import LINEAR_RULES, LinearMachine, Plan
 from widemargin.estimators.parameters import Rule, keep_parameters, one_of
+from widemargin.estimators.resolution import in_whole_units, share_for_targets
 from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.design import Design
 from widemargin.solvers.linear.joint_methods import solve_jointly
@@ -212,6 +213,13 @@ class LinearSVR(Scored, RegressorMixin, LinearMachine):
         if not design.has_free_intercept:
             centre = 0.0
         rows, is_squared = np.arange(design.height), self.loss.startswith("squared")
-        problem = tube_problem(rows, targets - centre, costs, self.epsilon, is_squared, spread)
-        task = partial(self._method(design), problem)
+        # Under a squared loss, a wild target does move the whole model that far.
+        share = 1.0 if is_squared else share_for_targets(targets, costs, self.C)
+        unit, solve = share * spread, self._method(design)
+        problem = tube_problem(rows, targets - centre, costs, self.epsilon, is_squared, unit)
+
+        def task(budget: Budget) -> Outcome:
+            outcome = solve(problem, budget)
+            return outcome._replace(certificate=in_whole_units(outcome.certificate, share))
+
         return Plan([task], lambda coef, intercept: (coef[0], intercept), centre)

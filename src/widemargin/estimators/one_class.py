@@ -6,14 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 
-from widemargin.arrays import Floats
+from widemargin.arrays import Data, Floats, take_rows
 from widemargin.engines.interface import Accuracy
+from widemargin.engines.remote import at_hand
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
 from widemargin.estimators.lazy import lazy_on_dask
 from widemargin.estimators.parameters import keep_parameters
-from widemargin.problem import Solution
+from widemargin.estimators.resolution import share_for_gram
+from widemargin.problem import SMALL, Solution
 from widemargin.solvers import formulations
+
+#: Enough rows to give the size of a typical distance.
+PROBED_ROWS = 24
 
 
 @with_shared_docs
@@ -82,6 +87,14 @@ class OneClassSVM(OutlierMixin, KernelMachine):
 
     def _read_targets(self, y: None, weights: Floats) -> tuple[Floats, Floats]:
         return np.zeros(len(weights)), weights
+
+    def _share_of_unit(self, data: Data, sample: Sample) -> float:
+        if len(sample.rows) <= SMALL:  # It is solved to the last digits anyway.
+            return 1.0
+        rows = sample.rows[:: len(sample.rows) // PROBED_ROWS]
+        some = at_hand(take_rows(data, rows))
+        vectors = rows if self.kernel == "precomputed" else some
+        return share_for_gram(self.kernel_(some, vectors))
 
     def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
         return solver([formulations.one_class(sample.rows, sample.weights, self.nu)])

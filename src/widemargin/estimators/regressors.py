@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from widemargin.arrays import Floats, Indices
+from widemargin.arrays import Data, Floats, Indices
 from widemargin.engines.interface import Accuracy
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.inputs import locate_targets, read_targets
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
 from widemargin.estimators.lazy import Scored, lazy_on_dask
 from widemargin.estimators.parameters import UNBOUNDED_RULES, keep_parameters
+from widemargin.estimators.resolution import share_for_targets
 from widemargin.estimators.unbounded import solve_hard_tube
 from widemargin.problem import DualProblem, Solution
 from widemargin.solvers import formulations
@@ -44,6 +45,9 @@ class KernelRegressor(Scored, RegressorMixin, KernelMachine):
 
     def _read_targets(self, y: Any, weights: Floats) -> tuple[Floats, Floats]:
         return read_targets(y), weights
+
+    def _share_of_unit(self, data: Data, sample: Sample) -> float:
+        return share_for_targets(sample.targets, sample.weights, self.C)
 
     def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
         centre, spread = locate_targets(sample.targets, sample.weights)

@@ -9,9 +9,11 @@ from threading import Event
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_regressor
 
 from widemargin.arrays import Floats
 from widemargin.estimators.fitting import progress_bar
+from widemargin.estimators.resolution import share_for_targets
 from widemargin.estimators.search.folds import Dataset, Fold
 from widemargin.estimators.search.scoring import Scorer, Setting
 from widemargin.estimators.search.sources import Source, kernel_sources
@@ -67,12 +69,16 @@ class Sweep:
         self, sources: Iterator[Source], Cs: Floats, limits: Limits
     ) -> Generator[tuple[Source, list[Any]], None, None]:
         """Solve in order. A source that overlaps takes the threads that the last leaves idle."""
-        abandoned = Event()
+        abandoned, share = Event(), 1.0
+        if is_regressor(self._model):
+            share = share_for_targets(*self._dataset.sample(slice(None))[1:], Cs.max())
 
         def solve(source: Source) -> tuple[Source, list[Any]]:
             shifts = len(self._dataset.targets) * np.arange(source.count)
             problems = [
-                DualProblem(one.form, one.rows + shift, one.p, one.lower, one.upper, unit=one.unit)
+                DualProblem(
+                    one.form, one.rows + shift, one.p, one.lower, one.upper, unit=share * one.unit
+                )
                 for fold in self._folds
                 for shift in shifts
                 for one in fold.problems

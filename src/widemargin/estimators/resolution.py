@@ -1,0 +1,61 @@
+"""Solve further where the usual unit of `tol` is far wider than the decisions' real range.
+
+One wild target makes the targets' standard deviation any size. One wild row makes `gamma="scale"`
+so small that a one-class model's decisions all agree to within `tol`. Either way the start would
+pass for a solution. Such a problem is solved in a share of its unit, and certified in the whole.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from widemargin.arrays import Floats
+from widemargin.estimators.inputs import locate_targets
+from widemargin.problem import Certificate, DualProblem, Solution
+
+#: The unit is at most this many typical differences. Ordinary data has one or two to the unit.
+MOST_TYPICAL = 10
+#: And at least this share of C or of the usual unit, for targets that are mostly almost equal.
+LEAST_SHARE = 0.01
+
+
+def share_for_targets(targets: Floats, weights: Floats, C: float) -> float:
+    median, spread = locate_targets(targets, weights)
+    share = MOST_TYPICAL * _typical(np.abs(targets - median)) / spread
+    return min(max(share, LEAST_SHARE * min(C / spread, 1)), 1)
+
+
+def share_for_gram(gram: Floats) -> float:
+    """For a one-class model, from the kernel's values on some of its rows."""
+    halves = gram.diagonal() / 2
+    return min(MOST_TYPICAL * _typical(halves + halves[:, None] - gram), 1)
+
+
+def solve_finely(
+    problems: Sequence[DualProblem],
+    share: float,
+    solver: Callable[[Sequence[DualProblem]], list[Solution]],
+) -> list[Solution]:
+    if share == 1:
+        return solver(problems)
+    return [
+        replace(
+            one,
+            certificate=in_whole_units(one.certificate, share),
+            rounds=one.rounds and one.rounds._replace(violation=share * one.rounds.violation),
+        )
+        for one in solver([replace(one, unit=share * one.unit) for one in problems])
+    ]
+
+
+def in_whole_units(certificate: Certificate, share: float) -> Certificate:
+    reason = certificate.reason
+    if share < 1 and not certificate.converged:
+        reason += f"; most rows are so alike that the violation must be within {share:.0e} × tol"
+    return replace(certificate, violation=share * certificate.violation, reason=reason)
+
+
+def _typical(differences: Floats) -> float:
+    positive = np.sort(differences[differences > 0])
+    return float(positive[len(positive) // 2]) if len(positive) else np.inf

@@ -1,0 +1,58 @@
+"""A wild value must not loosen the tolerance until the start passes for a solution."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import cross_val_score
+
+from tests.oracle import assert_true_certificate
+from widemargin import SVR, SVRCV, LinearSVR, NuSVR, OneClassSVM
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(1500, 4))
+TARGETS = np.sin(X[:, 0]) + X[:, 1] + 0.1 * RANDOM.normal(size=len(X))
+REGRESSORS = [SVR(), NuSVR(), SVR(kernel="linear"), NuSVR(kernel="linear"), LinearSVR()]
+
+
+def with_first(values, first):
+    changed = values.copy()
+    changed.flat[0] = first
+    return changed
+
+
+@pytest.mark.parametrize("model", REGRESSORS, ids=str)
+@pytest.mark.parametrize("rows", [300, 1500])
+@pytest.mark.parametrize("wild", [999_999, 1e20])
+def test_a_target_outside_the_tube_pulls_no_harder_from_further_away(model, rows, wild):
+    near = clone(model).set_params(tol=1e-6).fit(X[:rows], with_first(TARGETS[:rows], 20))
+    far = clone(model).fit(X[:rows], with_first(TARGETS[:rows], wild))
+    assert_allclose(far.predict(X), near.predict(X), atol=0.05)
+
+
+def test_a_search_scores_its_folds_as_plain_fits_do():
+    targets, scoring = with_first(TARGETS, 1e9), "neg_median_absolute_error"
+    search = SVRCV(Cs=[1], gammas=[0.25], scoring=scoring).fit(X, targets)
+    plain = cross_val_score(SVR(gamma=0.25), X, with_first(TARGETS, 20), scoring=scoring)
+    assert search.best_score_ == pytest.approx(plain.mean(), abs=0.01)
+
+
+@pytest.mark.parametrize("model", REGRESSORS, ids=str)
+@pytest.mark.parametrize("targets", [np.exp(-400 * TARGETS**2), 1000 * (TARGETS > 0.5) + TARGETS])
+def test_targets_that_are_mostly_almost_equal_converge(model, targets):
+    fitted = clone(model).fit(X, targets)
+    assert fitted.certificate_.converged
+    if hasattr(model, "kernel"):
+        assert_true_certificate(fitted, X, targets)
+
+
+@pytest.mark.parametrize("nu", [0.1, 0.5])
+@pytest.mark.parametrize("rows", [with_first(X, 1e5), X + np.array([2000, 0, 0, 0])])
+def test_one_class_flags_a_share_nu_under_a_nearly_constant_kernel(rows, nu):
+    model = OneClassSVM(nu=nu).fit(rows)
+    assert_true_certificate(model, rows)
+    gram = rbf_kernel(rows - np.median(rows, axis=0), gamma=model.kernel_.gamma)
+    precomputed = OneClassSVM(nu=nu, kernel="precomputed").fit(gram)
+    for flags in model.predict(rows), precomputed.predict(gram):
+        assert 0.8 * nu < (flags < 0).mean() <= nu
