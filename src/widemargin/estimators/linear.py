@@ -214,7 +214,7 @@ class LinearSVR(Scored, RegressorMixin, LinearMachine):
             centre = 0.0
         rows, is_squared = np.arange(design.height), self.loss.startswith("squared")
         # Under a squared loss, a wild target does move the whole model that far.
-        share = 1.0 if is_squared else share_for_targets(targets, costs, self.C)
+        share = 1.0 if is_squared else share_for_targets(targets, costs, self.C, self.tol)
         unit, solve = share * spread, self._method(design)
         problem = tube_problem(rows, targets - centre, costs, self.epsilon, is_squared, unit)
 

@@ -94,7 +94,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         rows = sample.rows[:: len(sample.rows) // PROBED_ROWS]
         some = at_hand(take_rows(data, rows))
         vectors = rows if self.kernel == "precomputed" else some
-        return share_for_gram(self.kernel_(some, vectors))
+        return share_for_gram(self.kernel_(some, vectors), self.tol)
 
     def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
         return solver([formulations.one_class(sample.rows, sample.weights, self.nu)])

@@ -47,7 +47,7 @@ class KernelRegressor(Scored, RegressorMixin, KernelMachine):
         return read_targets(y), weights
 
     def _share_of_unit(self, data: Data, sample: Sample) -> float:
-        return share_for_targets(sample.targets, sample.weights, self.C)
+        return share_for_targets(sample.targets, sample.weights, self.C, self.tol)
 
     def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
         centre, spread = locate_targets(sample.targets, sample.weights)

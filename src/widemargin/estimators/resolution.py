@@ -18,18 +18,20 @@ from widemargin.problem import Certificate, DualProblem, Solution
 MOST_TYPICAL = 10
 #: And at least this share of C or of the usual unit, for targets that are mostly almost equal.
 LEAST_SHARE = 0.01
+#: The finer unit asks for no more than this `tol` would, so a tight `tol` is not tightened twice.
+USUAL_TOL = 1e-3
 
 
-def share_for_targets(targets: Floats, weights: Floats, C: float) -> float:
+def share_for_targets(targets: Floats, weights: Floats, C: float, tol: float) -> float:
     median, spread = locate_targets(targets, weights)
     share = MOST_TYPICAL * _typical(np.abs(targets - median)) / spread
-    return min(max(share, LEAST_SHARE * min(C / spread, 1)), 1)
+    return _given(tol, max(share, LEAST_SHARE * min(C / spread, 1)))
 
 
-def share_for_gram(gram: Floats) -> float:
+def share_for_gram(gram: Floats, tol: float) -> float:
     """For a one-class model, from the kernel's values on some of its rows."""
     halves = gram.diagonal() / 2
-    return min(MOST_TYPICAL * _typical(halves + halves[:, None] - gram), 1)
+    return _given(tol, MOST_TYPICAL * _typical(halves + halves[:, None] - gram))
 
 
 def solve_finely(
@@ -54,6 +56,10 @@ def in_whole_units(certificate: Certificate, share: float) -> Certificate:
     if share < 1 and not certificate.converged:
         reason += f"; most rows are so alike that the violation must be within {share:.0e} × tol"
     return replace(certificate, violation=share * certificate.violation, reason=reason)
+
+
+def _given(tol: float, share: float) -> float:
+    return min(share * max(USUAL_TOL / tol, 1), 1)
 
 
 def _typical(differences: Floats) -> float:

@@ -71,7 +71,8 @@ class Sweep:
         """Solve in order. A source that overlaps takes the threads that the last leaves idle."""
         abandoned, share = Event(), 1.0
         if is_regressor(self._model):
-            share = share_for_targets(*self._dataset.sample(slice(None))[1:], Cs.max())
+            _, targets, weights = self._dataset.sample(slice(None))
+            share = share_for_targets(targets, weights, Cs.max(), limits.tol)
 
         def solve(source: Source) -> tuple[Source, list[Any]]:
             shifts = len(self._dataset.targets) * np.arange(source.count)
