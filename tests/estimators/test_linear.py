@@ -37,6 +37,8 @@ def test_takes_every_parameter_with_its_default_but_the_intercepts(name):
     assert {key: ours[key] for key in theirs} == theirs | {"intercept_scaling": None}
 
 
+# For Crammer–Singer, scikit-learn 1.7 reports an arbitrary count of iterations, and may warn.
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("model", VARIANTS)
