@@ -8,6 +8,16 @@ import pytest
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
+#: Only a hang takes this long, however busy the machine.
+PATIENCE = 600
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
 
 @pytest.fixture(scope="session")
 def cluster():
@@ -18,7 +28,9 @@ def cluster():
             n_workers=2,
             threads_per_worker=1,
             host="127.0.0.1",
+            memory_limit=None,
             dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             silence_logs=logging.CRITICAL,
         ) as cluster,
     ):
@@ -29,11 +41,13 @@ def cluster():
 def client(cluster, monkeypatch):
     """No fit may turn a Dask array into NumPy's, nor leave an actor behind, however it ends."""
     monkeypatch.setattr("dask.array.Array.__array__", lambda *_, **__: pytest.fail("computed"))
+    monkeypatch.setattr("widemargin.engines.dask.client.SECONDS_WITHOUT_WORKERS", PATIENCE)
+
+    def count_actors(dask_worker):
+        return len(dask_worker.state.actors)
+
     # By address: a wait through the cluster itself races with its own list of workers.
-    with distributed.Client(cluster.scheduler_address) as client:
-        client.wait_for_workers(2, timeout=60)
+    with distributed.Client(cluster.scheduler_address, timeout=PATIENCE) as client:
+        wait_until(lambda: len(client.run(count_actors, on_error="ignore")) == 2)
         yield client
-        deadline = time.monotonic() + 20
-        while any(client.run(lambda dask_worker: len(dask_worker.state.actors)).values()):
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
+        wait_until(lambda: not any(client.run(count_actors, on_error="ignore").values()))

@@ -4,13 +4,14 @@ import os
 import signal
 import subprocess
 import sys
-import time
+import threading
 
 import dask.array as da
 import numpy as np
 import pytest
 from dask import delayed
 
+from tests.engines.dask.conftest import PATIENCE, wait_until
 from tests.oracle import assert_true_certificate
 from tests.samples import sample
 from widemargin import SVC, kernels
@@ -23,11 +24,11 @@ def in_round(monkeypatch):
     """Have something happen once, when a descent has finished its second round."""
 
     def arrange(event):
-        events, note_gap = [event], Recorder.note_gap
+        events, note_gap, first = [event], Recorder.note_gap, threading.Lock()
 
         def note(self, rounds):
             note_gap(self, rounds)
-            if rounds == 2 and events:
+            if rounds == 2 and events and first.acquire(blocking=False):  # Jobs have threads.
                 events.pop()()
 
         monkeypatch.setattr(Recorder, "note_gap", note)
@@ -36,17 +37,26 @@ def in_round(monkeypatch):
     return arrange
 
 
-def kill_a_worker(client):
+def kill(pid):
     """Its nanny starts another."""
+    os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+
+def kill_a_worker(client):
     pid = min(client.run(os.getpid).values())
-    return lambda: os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+    return lambda: kill(pid)
 
 
 def assert_workers_empty(client):
-    deadline = time.monotonic() + 20
-    while any(client.has_what().values()):
-        assert time.monotonic() < deadline, client.has_what()
-        time.sleep(0.05)
+    wait_until(lambda: not any(client.has_what().values()))
+
+
+@pytest.fixture
+def ctrl_c():
+    """A process that a shell starts in the background ignores the signal."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
@@ -63,11 +73,14 @@ def test_a_fit_outlives_a_worker(client, in_round, n_classes):
 
 def test_rows_that_were_only_on_the_dead_worker_are_an_error(client, in_round):
     X, y = sample("SVC", 4000)
-    parts = [
-        da.from_delayed(client.scatter(part, workers=[address]), part.shape, float)
-        for part, address in zip(np.split(X, 2), client.nthreads(), strict=True)
+    pids = client.run(os.getpid)
+    halves = [
+        client.scatter(half, workers=[address])
+        for half, address in zip(np.split(X, 2), pids, strict=True)
     ]
-    in_round(kill_a_worker(client))
+    parts = [da.from_delayed(half, (2000, X.shape[1]), float) for half in halves]
+    # Dask may have copied the rows to the other worker by then.
+    in_round(lambda: [kill(pids[home]) for home in client.who_has(halves)[halves[0].key]])
     model = SVC()
     with pytest.raises(RowsLostError, match="cannot be recomputed"):
         model.fit(da.concatenate(parts), y)
@@ -83,10 +96,10 @@ def test_rows_that_come_out_different_are_an_error(client, in_round, n_classes):
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
-def test_ctrl_c_frees_the_workers_and_keeps_an_earlier_fit(client, in_round, n_classes):
+def test_ctrl_c_frees_the_workers_and_keeps_an_earlier_fit(client, in_round, ctrl_c, n_classes):
     X, y = sample("SVC", 4000, n_classes=n_classes)
     model = SVC(C=10).fit(X[:100], y[:100])
-    in_round(lambda: signal.raise_signal(signal.SIGINT))
+    in_round(ctrl_c)
     with pytest.raises(KeyboardInterrupt) as held_as_a_notebook_would:
         model.fit(da.from_array(X, chunks=(1000, 6)), y)
     assert_workers_empty(client)
@@ -142,4 +155,4 @@ assert seen == {"127.0.0.1"} and not listening(), (seen, listening())
 
 
 def test_dask_loads_only_for_dask_input_which_gets_a_cluster_on_the_loopback_address():
-    subprocess.run([sys.executable, "-c", UNGUARDED_SCRIPT], check=True, timeout=200)
+    subprocess.run([sys.executable, "-c", UNGUARDED_SCRIPT], check=True, timeout=PATIENCE)

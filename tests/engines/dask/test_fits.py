@@ -147,7 +147,8 @@ def test_probabilities_agree_with_the_local_fit_and_the_model_pickles():
     np.testing.assert_allclose(model.predict_proba(X), expected, atol=0.02)
 
 
-def test_messages_do_not_grow_with_the_rows(monkeypatch):
+@pytest.fixture
+def round_bytes(monkeypatch):
     rounds, exchange = [], Cluster._exchange
 
     def measured(self, requests):
@@ -157,11 +158,22 @@ def test_messages_do_not_grow_with_the_rows(monkeypatch):
         return answers
 
     monkeypatch.setattr(Cluster, "_exchange", measured)
+    return rounds
+
+
+def test_messages_do_not_grow_with_the_rows(round_bytes, monkeypatch):
     monkeypatch.setattr("widemargin.engines.dask.engine.BLOCK_SIZES", (256, 256))
     X, y = sample("SVC", 20_000)
     SVC().fit(chunked(X, 5000), y)
     # A variable of the block travels at most once up, and once down to each of two workers.
-    assert 0 < max(rounds) < 3 * 256 * (6 + 5) * 8 + 5000
+    assert 0 < max(round_bytes) < 3 * 256 * (6 + 5) * 8 + 5000
+
+
+def test_a_wide_row_travels_once_to_each_process(round_bytes):
+    X, y = sample("SVC", 2000, 300)
+    SVC(C=10).fit(chunked(X), y)
+    assert len(round_bytes) > 4
+    assert sum(round_bytes) < 3 * X.nbytes + len(round_bytes) * (3 * 1024 * 5 * 8 + 5000)
 
 
 @pytest.mark.parametrize("n_shards", [1, 2, 3, 32])

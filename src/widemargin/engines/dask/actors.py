@@ -6,6 +6,7 @@ They are Dask's actors, whose calls do not wait for the scheduler to plan them a
 import itertools
 import pickle
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -68,6 +69,7 @@ class Actors:
         for losses in range(MOST_LOSSES):
             with suppress(WorkerLost):
                 if losses:
+                    time.sleep(POLL_SECONDS)  # The scheduler may not have heard of it yet.
                     self._recover()
                 return step()
         raise RuntimeError(

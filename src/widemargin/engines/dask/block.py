@@ -1,21 +1,31 @@
 """A round's blocks on the client. Each is a small dual problem in the change of β."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Data, Floats, Indices
+from widemargin.arrays import Data, Floats, Indices, split_range
+from widemargin.engines.cpu import CpuEngine
+from widemargin.engines.cpu.state import CpuState
+from widemargin.engines.cpu.tiles import GramTiles, Tiles
 from widemargin.engines.dask.chunks import interleave
+from widemargin.engines.dask.ledger import Store
 from widemargin.engines.dask.messages import Offer
-from widemargin.engines.interface import Engine, State
+from widemargin.engines.interface import State
 from widemargin.engines.status import SNAP
 from widemargin.problem import Batch, DualProblem
+from widemargin.threads import Workers, single_threaded_blas
 
 #: A block is solved to this share of its violation, since the other variables will disturb it.
-SHARE_OF_VIOLATION = 0.3
+SHARE_OF_VIOLATION = 0.12
 #: The most rounds of the CPU engine that one block gets, which keeps max_time and the bar alive.
 MOST_ROUNDS = 30
+#: The bytes that the CPU engine may spend on solving from a Gram matrix.
+ROOM = 1 << 27
+#: Rows of a block's Gram matrix that one task makes.
+STRIP = 256
 
 
 class Block(NamedTuple):
@@ -28,15 +38,16 @@ class Block(NamedTuple):
     X: Data
 
     @classmethod
-    def of(cls, offers: Sequence[Offer], batch: Batch, last: "Block | None") -> "Block":
+    def of(cls, offers: Sequence[Offer], stores: Sequence[Store]) -> "Block":
+        """`stores` hold what each shard has offered before."""
+        pieces = []
+        for offer, store in zip(offers, stores, strict=True):
+            store.receive(offer.names, offer.X)
+            pieces += store.find(offer.names)
+        parts, places = zip(*pieces, strict=True)
         numbers = [offer.variables for offer in offers]
-        variables = np.sort(np.concatenate(numbers))
-        names = np.unique(batch.rows.items[variables])
-        parts, places = [offer.X for offer in offers], [offer.names for offer in offers]
-        if last is not None:
-            again = np.flatnonzero(np.isin(last.names, names, assume_unique=True, kind="sort"))
-            parts, places = [*parts, last.X[again]], [*places, last.names[again]]
         gradient = interleave([offer.gradient for offer in offers], numbers)
+        variables, names = np.sort(np.concatenate(numbers)), np.sort(np.concatenate(places))
         return cls(variables, gradient, names, interleave(parts, places))
 
     def pose(self, batch: Batch, beta: Floats, problem: int, goal: float) -> DualProblem:
@@ -58,7 +69,7 @@ def goals_of(violation: Floats, targets: Floats) -> Floats:
 
 
 def descend(
-    problems: Sequence[DualProblem], engine: Engine, max_steps: int, is_sharp: bool
+    problems: Sequence[DualProblem], engine: CpuEngine, max_steps: int, is_sharp: bool
 ) -> tuple[Floats, Indices]:
     """Return the change of every variable, and each problem's pair updates."""
 
@@ -76,8 +87,32 @@ def descend(
         changes = np.split(state.fetch()[0], batch.rows.offsets[1:-1])
         return list(zip(changes, measures.steps, strict=True))
 
-    changes, steps = zip(*engine.run(problems, solve), strict=True)
+    def solve_on_gram(problem: DualProblem) -> tuple[Floats, int]:
+        rows, places = np.unique(problem.rows, return_inverse=True)
+        gram, batch = _Gram(tiles, rows, engine.workers), Batch.of([replace(problem, rows=places)])
+        return solve(batch, CpuState(batch, gram, gram, engine.workers, ROOM, False))[0]
+
+    with single_threaded_blas:
+        tiles = engine.exact_tiles if is_sharp else engine.fast_tiles
+        found = engine.run(problems, solve) if tiles.is_compiled else map(solve_on_gram, problems)
+        changes, steps = zip(*found, strict=True)
     return np.concatenate(changes), np.array(steps)
+
+
+class _Gram(GramTiles):
+    """Most of a block's rows move, so its costly entries are made at once, by symmetry."""
+
+    def __init__(self, tiles: Tiles, rows: Indices, workers: Workers) -> None:
+        matrix = np.empty((len(rows), len(rows)), tiles.dtype)
+
+        def fill(strip: slice) -> None:
+            tile = tiles.between(tiles.take_movers(rows[strip]), tiles.take(rows[: strip.stop]))
+            matrix[strip, : strip.stop] = tile
+            matrix[: strip.start, strip] = tile[:, : strip.start].T
+
+        workers.share(fill, split_range(len(rows), STRIP)[::-1])
+        super().__init__(matrix, tiles.magnitudes[rows])
+        self.dtype, self.diagonal = tiles.dtype, self.diagonal.astype(np.float64)
 
 
 def moved_by(changes: Floats, beta: Floats, lower: Floats, upper: Floats) -> Floats:

@@ -116,4 +116,12 @@ def stack(parts: Sequence[Data]) -> Data:
 
 def interleave(parts: Sequence[Data], places: Sequence[NDArray[Any]]) -> Data:
     """The rows of all the parts, in the order of their places."""
-    return stack(parts)[np.argsort(np.concatenate(places), kind="stable")]
+    order = np.argsort(np.concatenate(places), kind="stable")
+    if any(map(sparse.issparse, parts)):
+        return stack(parts)[order]
+    filled = [part for part in parts if len(part)] or parts  # An empty one may be of any shape.
+    out = np.empty_like(filled[0], shape=(len(order), *filled[0].shape[1:]), order="C")
+    ends = np.cumsum([len(part) for part in filled])
+    for part, own in zip(filled, np.split(np.argsort(order), ends), strict=False):
+        out[own] = part
+    return out

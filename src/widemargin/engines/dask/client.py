@@ -45,6 +45,8 @@ def _local_cluster(n_jobs: int | None) -> LocalCluster:
         memory_limit=None,
         protocol="tcp://",
         host="127.0.0.1",
+        # With no address, the scheduler would take port 8787 for its status pages, or warn.
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         dashboard_address=None,
         silence_logs=logging.ERROR,
     )

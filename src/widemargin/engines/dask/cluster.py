@@ -1,6 +1,7 @@
 """The shards of one fit: deal them to the workers, talk to them, and deal again after a loss."""
 
 import itertools
+import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -18,7 +19,7 @@ from widemargin.engines.dask.chunks import (
     shard_of,
     stack,
 )
-from widemargin.engines.dask.client import WorkerLost, list_workers, released, settle
+from widemargin.engines.dask.client import POLL_SECONDS, list_workers, released, settle
 from widemargin.engines.dask.shard import Shard
 from widemargin.engines.interface import Resources
 from widemargin.kernels import Kernel
@@ -75,11 +76,12 @@ class Cluster(Actors):
 
     def locate_rows(self) -> list[str]:
         """The worker that has each shard's matrix, once Dask has recomputed any that were lost."""
-        settle(self.client, self.rows)
-        holders = self.client.who_has(self.rows)
-        if not all(holders.get(future.key) for future in self.rows):
-            raise WorkerLost
-        return [holders[future.key][0] for future in self.rows]
+        while True:
+            settle(self.client, self.rows)
+            holders = self.client.who_has(self.rows)
+            if all(holders.get(future.key) for future in self.rows):
+                return [holders[future.key][0] for future in self.rows]
+            time.sleep(POLL_SECONDS)  # The news of a loss is still on its way to the futures.
 
     def prepare(self, kernel: Kernel, resources: Resources) -> float:
         """Have the shards make their tiles, and return the precision that suits them all."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin.arrays import Floats
+from widemargin.engines.dask.gradient import Sizes
 from widemargin.engines.dask.jobs import Jobs
 from widemargin.engines.dask.state import DaskState
 from widemargin.engines.interface import Accuracy, Outcome, Resources, State
@@ -16,6 +17,11 @@ from widemargin.problem import Batch, DualProblem, Expansion
 #: A block is this share of its problem, within these sizes. Larger ones mean fewer rounds, but the
 #: workers wait while the client solves them. Past the ceiling, a round's bytes do not grow with n.
 BLOCK_SHARE, BLOCK_SIZES = 1 / 8, (1024, 4096)
+#: The most that the rows of a block above the smallest size take, which keeps its messages short.
+BLOCK_BYTES = 12 << 20
+#: Rows of more bytes than this take longer to send than to look up. Each process keeps this many
+#: blocks of them, within this share of `cache_size`.
+WIDE_ROW_BYTES, KEPT_BLOCKS, KEPT_SHARE_OF_CACHE = 400, 8, 0.5
 #: Problems share their rounds until their blocks' rows fill this many bytes, or they have this
 #: many variables, of which the client holds a few numbers each.
 BATCH_BYTES, BATCH_VARIABLES = 32 << 20, 1 << 20
@@ -38,9 +44,9 @@ class DaskEngine:
         for some in _runs(problems, shares):
             batch = Batch.of(some)
             named = batch.rows._replace(items=self._X.names[batch.rows.items])
-            size = _block_size(batch.sizes.max(), cluster.row_bytes)
+            sizes = self._sizes(batch)
             state = DaskState(
-                replace(batch, rows=named), cluster, self._kernel, self._resources, size
+                replace(batch, rows=named), cluster, self._kernel, self._resources, sizes
             )
             outcomes += solve(batch, state)
         return outcomes
@@ -52,6 +58,12 @@ class DaskEngine:
         return cluster.persevere(
             lambda: cluster.gather(X.names, lambda shard, rows: shard.decide(rows, *model))
         )
+
+    def _sizes(self, batch: Batch) -> Sizes:
+        row_bytes, cache = self._X.cluster.row_bytes, self._resources.cache_size * 2**20
+        block = _block_size(batch.sizes.max(), row_bytes)
+        kept = min(KEPT_BLOCKS * block * len(batch.sizes), KEPT_SHARE_OF_CACHE * cache / row_bytes)
+        return Sizes(block, int(kept) if row_bytes > WIDE_ROW_BYTES else 0)
 
     def _cut_into_jobs(self, problems: Sequence[DualProblem]) -> list[list[DualProblem]] | None:
         cluster = self._X.cluster
@@ -66,7 +78,7 @@ class DaskEngine:
 
 def _block_size(n_variables: int, row_bytes: float) -> int:
     smallest, largest = BLOCK_SIZES
-    return int(max(min(BLOCK_SHARE * n_variables, largest, BATCH_BYTES / row_bytes), smallest))
+    return int(max(min(BLOCK_SHARE * n_variables, largest, BLOCK_BYTES / row_bytes), smallest))
 
 
 def _share_of_batch(n_variables: int, row_bytes: float) -> float:

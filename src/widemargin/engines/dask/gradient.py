@@ -3,13 +3,17 @@
 Any method may raise `WorkerLost`. β is then still right, and a new `SpreadGradient` starts from it.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
-from widemargin.arrays import Data, Floats, Indices, Mask, Ragged, split_range
+from widemargin.arrays import Data, Floats, Indices, Mask, split_range
 from widemargin.engines.cpu.shrinking import SHRINK_TO, is_worth_trying
 from widemargin.engines.dask.block import Block
 from widemargin.engines.dask.chunks import interleave
 from widemargin.engines.dask.cluster import Cluster
+from widemargin.engines.dask.ledger import Ledger, Store
 from widemargin.engines.dask.messages import Assignment, Call, Movers, Step, part_of
 from widemargin.engines.dask.shard import Shard
 from widemargin.engines.dask.share import Share
@@ -23,27 +27,35 @@ MESSAGE_BYTES, MESSAGE_MOVERS = 16 << 20, 1 << 14
 SMALLEST_QUOTA = 32
 
 
+class Sizes(NamedTuple):
+    #: The variables of one problem in a round.
+    block: int
+    #: The rows that each process keeps of those it was sent.
+    kept: int
+
+
 class SpreadGradient:
     def __init__(
-        self, cluster: Cluster, batch: Batch, beta: Floats, block_size: int, is_sharp: bool
+        self, cluster: Cluster, batch: Batch, beta: Floats, sizes: Sizes, is_sharp: bool
     ) -> None:
         """Start from the batch's p. The rows of `batch` are names, and `beta` stays shared."""
         self._cluster, self._batch, self._beta = cluster, batch, beta
         self.deal = cluster.deals
-        self._quota = max(block_size // cluster.n_shards, SMALLEST_QUOTA)
+        self._quota = max(sizes.block // cluster.n_shards, SMALLEST_QUOTA)
         self._places = cluster.split(batch.rows.items)
-        assignments = []
+        kept = sizes.kept // cluster.n_shards, sizes.kept
+        self._offered, self._sent = [Store(kept[0]) for _ in self._places], Ledger(kept[1])
+        assignments, settings = [], (cluster.n_rows, self._quota, *kept, is_sharp)
         for own in self._places:
             names = batch.rows.items[own]
             part = part_of(batch, own, names // cluster.n_shards, beta, batch.p)
-            assignments.append(Assignment(part, own, names, cluster.n_rows, self._quota, is_sharp))
+            assignments.append(Assignment(part, own, names, *settings))
         cluster.ask_each(Shard.load, assignments)
         #: β as it stood at each shrinking.
         self._before_shrinking: list[Floats] = []
         self._n_active, self._moves_since_shrinking = len(beta), 0
         #: The last move, which goes out with the next message.
         self._step: Step | None = None
-        self._block: Block | None = None
 
     @property
     def is_shrunk(self) -> bool:
@@ -59,18 +71,15 @@ class SpreadGradient:
         measures.low[is_open], measures.high[is_open] = low, high
         measures.violation[is_open] = (high - low).max(axis=1, initial=0)
         measures.free[is_open] = free.sum(axis=0)[is_open]
-        self._block = Block.of(offers, self._batch, self._block)
-        return self._block
+        return Block.of(offers, self._offered)
 
     def move(self, variables: Indices, values: Floats, names: Indices, X: Data) -> None:
         """Give these ascending variables new values. X holds their rows, by ascending name."""
         moved = np.flatnonzero(values != self._beta[variables])
         if len(moved):
             variables, values = variables[moved], values[moved]
-            own, lists = self._list(variables)
-            movers = Movers(
-                X[np.searchsorted(names, own)], own, lists, values - self._beta[variables]
-            )
+            changes = values - self._beta[variables]
+            movers = self._movers(variables, changes, lambda new: X[np.searchsorted(names, new)])
             self._beta[variables], self._step = values, Step(variables, values, movers)
             self._moves_since_shrinking += len(moved)
 
@@ -94,8 +103,7 @@ class SpreadGradient:
         moved = np.flatnonzero(changes)
         at_once = min(1 + int(MESSAGE_BYTES / self._cluster.row_bytes), MESSAGE_MOVERS)
         for part in split_range(len(moved), at_once):
-            names, lists = self._list(moved[part])
-            movers = Movers(self._cluster.gather(names), names, lists, changes[moved[part]])
+            movers = self._movers(moved[part], changes[moved[part]], self._cluster.gather)
             self._cluster.ask(Share.catch_up, movers, exactly)
 
     def sharpen(self) -> None:
@@ -120,8 +128,11 @@ class SpreadGradient:
         if step is not None:
             self._cluster.ask(Share.apply, step)
 
-    def _list(self, variables: Indices) -> tuple[Indices, Ragged]:
-        """The distinct rows of these variables, and each problem's positions among them."""
+    def _movers(
+        self, variables: Indices, changes: Floats, fetch: Callable[[Indices], Data]
+    ) -> Movers:
+        """They must be sent, and in this order, since the ledger takes it that they are."""
         lists = self._batch.rows.pick(variables)
         names, positions = np.unique(lists.items, return_inverse=True)
-        return names, lists._replace(items=positions)
+        X = fetch(names[self._sent.admit(names)])
+        return Movers(names, X, lists._replace(items=positions), changes)

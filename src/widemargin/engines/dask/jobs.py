@@ -19,13 +19,12 @@ from widemargin.engines.dask.actors import Actors
 from widemargin.engines.dask.chunks import explaining_lost_rows
 from widemargin.engines.dask.client import WorkerLost, list_workers, released
 from widemargin.engines.dask.job import Job
+from widemargin.engines.dask.state import EXACT
 from widemargin.engines.interface import Measures, Outcome, Resources, State
 from widemargin.engines.remote import RemoteRows
 from widemargin.kernels import Kernel
 from widemargin.problem import Batch, DualProblem, Subproblem
 from widemargin.threads import Workers
-
-EXACT = float(np.finfo(np.float64).eps)
 
 
 class Jobs:

@@ -23,6 +23,9 @@ class Assignment(NamedTuple):
     n_names: int
     #: The most variables that the shard offers for one problem.
     quota: int
+    #: The rows that the client keeps of this shard's offers, and that the shard keeps of movers.
+    kept_offers: int
+    kept_movers: int
     #: Whether to use float64 kernel values throughout.
     is_sharp: bool
 
@@ -30,10 +33,10 @@ class Assignment(NamedTuple):
 class Movers(NamedTuple):
     """Changes of β, with all that any shard needs to bring its gradient up to date."""
 
-    #: The movers' distinct rows, by ascending name.
-    X: Data
+    #: The movers' distinct rows, in ascending order, and those of them that the shards lack.
     names: Indices
-    #: For each problem, its movers' positions in X.
+    X: Data
+    #: For each problem, its movers' positions in `names`.
     lists: Ragged
     changes: Floats
 
@@ -64,7 +67,7 @@ class Offer(NamedTuple):
     measures: Measures
     variables: Indices
     gradient: Floats
-    #: Those of their rows that were not in the last offer, which the client still has.
+    #: Their distinct rows, in ascending order, and those of them that the client lacks.
     names: Indices
     X: Data
 

@@ -18,6 +18,7 @@ from widemargin.engines.cpu.selection import in_play, select_blocks
 from widemargin.engines.cpu.sheet import KeptRows
 from widemargin.engines.cpu.shrinking import Wider
 from widemargin.engines.cpu.tiles import Tiles
+from widemargin.engines.dask.ledger import Ledger, Store
 from widemargin.engines.dask.messages import Assignment, Call, Movers, Offer, Step
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import NOBODY, SECOND_GROUP
@@ -40,7 +41,7 @@ class Hosting(Tiles):
 
 class Share:
     def __init__(self, X: Data, engine: CpuEngine, assignment: Assignment, budget: float) -> None:
-        batch, self._numbers, names, self._n_names, quota, is_sharp = assignment
+        batch, self._numbers, names, self._n_names, quota, *kept, is_sharp = assignment
         self._X, self._workers, self._exact = X, engine.workers, engine.exact_tiles
         self._tiles = self._exact if is_sharp else engine.fast_tiles
         self._hosting = Hosting(self._tiles)
@@ -54,8 +55,9 @@ class Share:
         #: The positions of the variables whose gradient `catch_up` adds to.
         self._behind = np.arange(len(batch.p))
         self._kept: dict[int, KeptRows] = {}
-        #: The last offer: its variables' positions, and its rows.
-        self._chosen = self._offered = np.arange(0)
+        #: The positions of the variables last offered.
+        self._chosen = np.arange(0)
+        self._offered, self._guests = Ledger(kept[0]), Store(kept[1])
 
     def advance(self, step: Step | None, call: Call) -> Offer:
         """A whole round in one message."""
@@ -68,6 +70,7 @@ class Share:
         _, own, at = np.intersect1d(step.variables, self._numbers, True, return_indices=True)
         beta[at] = step.beta[own]
         status[at] = status[at] & SECOND_GROUP | movability(beta[at], lower[at], upper[at])
+        self._guests.receive(step.movers.names, step.movers.X)
         if self._tiles.is_compiled:
             self._add_effect(self._tiles, rows, step.movers, gradient)
         else:
@@ -84,6 +87,7 @@ class Share:
 
     def catch_up(self, movers: Movers, exactly: bool) -> None:
         """Add the movers' effect to the variables that were last loaded, reset or taken back."""
+        self._guests.receive(movers.names, movers.X)
         effect, targets = np.zeros(len(self._behind)), self._active.rows.pick(self._behind)
         self._add_effect(self._exact if exactly else self._tiles, targets, movers, effect)
         self._active.gradient[self._behind] += effect
@@ -130,27 +134,31 @@ class Share:
         is_used = (np.arange(members.shape[1]) < ends[:, 1:]) & call.is_open[:, None]
         self._chosen = chosen = members[is_used & (members != NOBODY)]
         rows = np.unique(self._active.rows.items[chosen])
-        new, self._offered = np.setdiff1d(rows, self._offered, assume_unique=True), rows
+        names = self._name_of[rows]
         candidates = self._numbers[chosen], self._active.gradient[chosen]
-        return Offer(measures, *candidates, self._name_of[new], self._X[new])
+        return Offer(measures, *candidates, names, self._X[rows[self._offered.admit(names)]])
+
+    def _host(self, tiles: Tiles, names: Indices) -> Tiles:
+        return tiles.like(self._guests.take(names), self._workers)
 
     def _add_effect(self, tiles: Tiles, targets: Ragged, movers: Movers, out: Floats) -> None:
-        guests = tiles.like(movers.X, self._workers)
+        guests = self._host(tiles, movers.names)
         guests.add_products(tiles, targets, movers.lists, movers.changes, out, self._workers)
 
     def _add_kept_effect(self, movers: Movers) -> None:
-        guests = self._hosting.guests = self._tiles.like(movers.X, self._workers)
         rows, lists, gradient = self._active.rows, movers.lists, self._active.gradient
 
         def take(names: Indices) -> object:
-            return guests.take_movers(np.searchsorted(movers.names, names))
+            self._hosting.guests = self._host(self._tiles, names)
+            return self._hosting.guests.take_movers(np.arange(len(names)))
 
         for k in np.flatnonzero(np.diff(lists.offsets) * np.diff(rows.offsets)).tolist():
             own, out = rows.items[rows.span(k)], gradient[rows.span(k)]
-            moved, changes = lists.items[lists.span(k)], movers.changes[lists.span(k)]
+            names, changes = movers.names[lists.items[lists.span(k)]], movers.changes[lists.span(k)]
             if k not in self._kept:
                 budget = self._budget / self._count
                 self._kept[k] = KeptRows(self._hosting, own, self._n_names, budget, self._workers)
-            if not self._kept[k].add_kept(movers.names[moved], take, changes, out):
-                pair = Ragged.single(own), Ragged.single(moved)
-                guests.add_products(self._tiles, *pair, changes, out, self._workers)
+            if not self._kept[k].add_kept(names, take, changes, out):
+                names, places = np.unique(names, return_inverse=True)
+                alone = Movers(names, None, Ragged.single(places), changes)
+                self._add_effect(self._tiles, Ragged.single(own), alone, out)

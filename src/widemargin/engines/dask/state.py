@@ -11,7 +11,7 @@ from widemargin.engines.cpu import CpuEngine
 from widemargin.engines.cpu.state import GRAM_COPIES
 from widemargin.engines.dask.block import Block, descend, goals_of, moved_by
 from widemargin.engines.dask.cluster import Cluster
-from widemargin.engines.dask.gradient import SpreadGradient
+from widemargin.engines.dask.gradient import Sizes, SpreadGradient
 from widemargin.engines.dask.shard import Shard
 from widemargin.engines.embedding import check_range
 from widemargin.engines.interface import Measures, Resources
@@ -29,11 +29,11 @@ class DaskState:
     _gradient: SpreadGradient
 
     def __init__(
-        self, batch: Batch, cluster: Cluster, kernel: Kernel, resources: Resources, block_size: int
+        self, batch: Batch, cluster: Cluster, kernel: Kernel, resources: Resources, sizes: Sizes
     ) -> None:
         """The rows of `batch` are names."""
         self._cluster, self._kernel, self._resources = cluster, kernel, resources
-        self._block_size = block_size
+        self._sizes = sizes
         self._begin(batch)
         self.roundoff, self.magnitudes = cluster.persevere(self._inspect)
         check_range(self.magnitudes)
@@ -123,7 +123,7 @@ class DaskState:
         self._cluster.prepare(self._kernel, self._resources)
         batch = replace(self._batch, p=gradient)
         self._gradient = SpreadGradient(
-            self._cluster, batch, self._beta, self._block_size, self._is_sharp
+            self._cluster, batch, self._beta, self._sizes, self._is_sharp
         )
 
     def _spread(self, exactly: bool) -> None:
