@@ -8,13 +8,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, assert_all_finite, check_consistent_length
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from widemargin.arrays import Data, Floats
 from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
-from widemargin.estimators.inputs import MATRIX, canonical, read_weights
+from widemargin.estimators.inputs import check_lengths, read_matrix, read_weights
 from widemargin.estimators.lazy import in_memory
 from widemargin.estimators.parameters import (
     FLAG,
@@ -51,6 +51,8 @@ LINEAR_RULES = RULES | {
 EXACT_ENTRIES = 1e5
 #: Problems on fewer entries than this are mostly Python, for which threads would only queue.
 THREADED_ENTRIES = 5000
+#: Fewer entries than this are converted for a prediction sooner than scikit-learn checks them.
+CONVERTED_ENTRIES = 20_000
 
 
 class Plan(NamedTuple):
@@ -114,8 +116,8 @@ class LinearMachine(BaseEstimator, ABC):
         limits, workers = Limits(self.tol, self.max_iter, self.max_time), Workers(self.n_jobs)
         if y is None:
             validate_data(self, X, y, skip_check_array=True)  # Refuses it, in the usual words.
-        X = canonical(validate_data(self, X, ensure_all_finite=False, **MATRIX))
-        check_consistent_length(X, y)
+        X = read_matrix(self, X, reset=True, checks_finite=False)
+        check_lengths(X, y)
         targets, weights = self._read_targets(y, read_weights(sample_weight, X.shape[0]))
         if not weights.all():
             assert_all_finite(X, input_name="X")
@@ -173,7 +175,10 @@ class LinearMachine(BaseEstimator, ABC):
 
     def _decisions(self, X: Any) -> Floats:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, accept_sparse=("csr", "csc", "coo"))
+        if getattr(X, "size", 0) < CONVERTED_ENTRIES:
+            X = read_matrix(self, X, reset=False)
+        else:
+            X = validate_data(self, X, reset=False, accept_sparse=("csr", "csc", "coo"))
         return safe_sparse_dot(X, self.coef_.T, dense_output=True) + self.intercept_
 
     def __sklearn_tags__(self) -> Tags:
