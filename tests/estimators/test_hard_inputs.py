@@ -195,3 +195,9 @@ def test_a_tube_round_every_target_gives_a_constant_model(model, form):
     fitted = pickle.loads(pickle.dumps(fit(model, form(X), epsilon=10)))
     assert_allclose(fitted.predict(X), 0.5)
     assert not len(getattr(fitted, "support_", ()))
+
+
+def test_probabilities_of_a_linear_kernel_survive_columns_in_the_millions():
+    huge = RAW * np.where(RAW.max(axis=0) > 1000, 1e4, 1)
+    model = SVC(kernel="linear", C=100, probability=True).fit(huge, Y)
+    assert (model.predict_proba(huge)[np.arange(len(Y)), Y] > 0.9).mean() > 0.8

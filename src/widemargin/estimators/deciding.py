@@ -89,15 +89,15 @@ class KernelModel(BaseEstimator):
             X = read_strings(X)
         else:
             X = read_matrix(self, on_host(X), reset=False)
-        expansion = self._expansion()
-        if self._weights is None:
-            return self._expand(self._vectors, expansion, X, accuracy)
-        return (_multiply(part, self._weights, self.intercept_) for part in _parts(X, expansion))
+        return self._expand(self._vectors, self._expansion(), X, accuracy, self._weights)
 
     def _expand(
-        self, vectors: Data, expansion: Expansion, X: Data, accuracy: Accuracy
+        self, vectors: Data, expansion: Expansion, X: Data, accuracy: Accuracy, weights: Data = None
     ) -> Iterator[Floats]:
+        """A linear kernel's `weights` have digits that its expansion loses on unscaled columns."""
         parts, kernel = _parts(X, expansion), self.kernel_
+        if weights is not None:
+            return (_multiply(part, weights, expansion.intercepts) for part in parts)
         if not count_rows(vectors):
             return (np.tile(expansion.intercepts, (count_rows(part), 1)) for part in parts)
         if is_plain(kernel, vectors, X, self.device):

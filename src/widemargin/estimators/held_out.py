@@ -7,6 +7,7 @@ import numpy as np
 
 from widemargin.arrays import Data, Floats, Indices, Mask, count_rows, split_range, take_rows
 from widemargin.engines.interface import Accuracy
+from widemargin.estimators.hyperplanes import stack_weights
 from widemargin.estimators.kernel_machine import Sample, Training
 from widemargin.estimators.pairs import join_models, pairs_by_class
 from widemargin.problem import Solution
@@ -113,7 +114,8 @@ def _decide(
     )
     accuracy = Accuracy(slack=0.0 if training.is_small else model.tol)
     own, done = np.empty(outputs.shape), 0
-    for decisions in model._expand(vectors, expansion, queries, accuracy):
+    weights = stack_weights(solutions, training.data)
+    for decisions in model._expand(vectors, expansion, queries, accuracy, weights):
         some = slice(done, done := done + len(decisions))
         own[some] = decisions[np.arange(len(decisions))[:, None], outputs[some]]
     return own if n_classes > 2 else -own
