@@ -13,6 +13,7 @@ from functools import partial
 
 import numpy as np
 import sklearn.svm
+from scipy.stats import sem
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import log_loss
 
@@ -38,12 +39,15 @@ SAMPLED = [
     ("magic", 10),
     ("magic", [500, 20]),
     ("colon", 12),
+    ("cod_rna", [100, 10]),
+    ("ijcnn1", 25),
     ("khan", 6),
     ("splice", [20, 20, 200]),
     ("pendigits", 8),
     ("letter", 5),
 ]
-DRAWS, TEST_ROWS = 5, 1000
+#: Two classes get more draws, because there the methods are close.
+DRAWS, DRAWS_OF_TWO, TEST_ROWS = 3, 20, 1000
 
 
 def speed(*names: str) -> None:
@@ -67,7 +71,7 @@ def draw(y: np.ndarray, sizes: int | list[int]) -> Iterator[tuple[np.ndarray, ..
     """Yield training rows, test rows, and weights that give both the same shares of classes."""
     codes = np.unique(y, return_inverse=True)[1]
     counts = np.broadcast_to(sizes, codes.max() + 1)
-    for seed in range(DRAWS):
+    for seed in range(DRAWS if len(counts) > 2 else DRAWS_OF_TWO):
         order = np.random.default_rng(seed).permutation(len(y))
         train = np.concatenate([order[codes[order] == c][:n] for c, n in enumerate(counts)])
         test = order[~np.isin(order, train)][:TEST_ROWS]
@@ -82,18 +86,24 @@ def quality() -> None:
     ratios = []
     for name, sizes in SAMPLED:
         X, y = load(name)
-        losses = [
-            statistics.mean(
-                log_loss(
-                    y[test], model.fit(X[train], y[train]).predict_proba(X[test]), sample_weight=w
-                )
-                for train, test, w in draw(y, sizes)
-            )
-            for model in [*peers, SVC(probability=True)]
-        ]
-        ratios.append(losses[2] / min(losses[:2]))
-        shown = str(sizes).strip("[]")
-        print_row(name, shown, *(f"{loss:.3f}" for loss in losses), f"{ratios[-1]:.2f}")
+        losses = np.array(
+            [
+                [
+                    log_loss(
+                        y[test],
+                        model.fit(X[train], y[train]).predict_proba(X[test]),
+                        sample_weight=w,
+                    )
+                    for train, test, w in draw(y, sizes)
+                ]
+                for model in [*peers, SVC(probability=True)]
+            ]
+        )
+        better = min(losses[:2], key=np.mean)
+        ratios.append(losses[2].mean() / better.mean())
+        error = sem(losses[2] - better) / better.mean()
+        means = (f"{loss:.3f}" for loss in losses.mean(axis=1))
+        print_row(name, str(sizes).strip("[]"), *means, f"{ratios[-1]:.3f} ± {error:.3f}")
     print_row("geometric mean", "", "", "", "", f"**{statistics.geometric_mean(ratios):.2f}**")
 
 

@@ -16,16 +16,17 @@ if TYPE_CHECKING:
 
 #: The slope of a pair in which a class has no weight, and whose decision is therefore ±1.
 CERTAIN = -50.0
-#: Each class is taken to hide this many rows of other classes, so that no target is 0 or 1.
-#: Platt's whole row leaves a well-separated handful of rows too unsure.
-DOUBT = 0.5
+#: Each class is taken to hide rows of other classes, so that no target is 0 or 1: Platt's whole
+#: row if there are two. Among more, that leaves a well-separated handful of rows too unsure.
+DOUBT_OF_TWO, DOUBT = 1.0, 0.5
 
 
 def calibrate(model: "KernelClassifier", training: Training) -> Floats:
     """Return LIBSVM's A and B for each pair of classes."""
     classes = hold_out(model, training)
     # The doubt is shared among the rivals, or many small classes would drown every probability.
-    doubt = DOUBT / (sum(one.size > 0 for one in classes) - 1)
+    rivals = sum(one.size > 0 for one in classes) - 1
+    doubt = DOUBT / rivals if rivals > 1 else DOUBT_OF_TWO
     sigmoids = [
         _sigmoid(classes[i], classes[j], (j - 1, i), doubt, fit)
         for (i, j), fit in zip(list_pairs(len(classes)), training.solutions, strict=True)

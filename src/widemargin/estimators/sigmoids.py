@@ -12,7 +12,7 @@ from widemargin.compiling import compiled_lean, inner
 
 #: The weight, in rows, of a barrier that keeps the slope positive. On a few rows, held-out
 #: decisions can run backwards by chance, and a sigmoid that followed them would invert the model.
-BARRIER = 1.0
+BARRIER = 2.0
 #: Past this slope, in log-odds for each standardised decision, a like barrier pushes back. A model
 #: that has only memorised its rows gives held-out decisions that hardly differ, and that by chance.
 STEEP = 20.0
