@@ -1,6 +1,6 @@
 """`probability=True` beside scikit-learn, and the spectrum kernel on DNA.
 
-    python -m benchmarks.probability [speed [SET ...] | quality | spectrum]
+    python -m benchmarks.probability [speed [SET ...] | quality [SET ...] | spectrum]
 
 scikit-learn gets a 1024 MB cache. Log loss is measured on rows that no fit saw.
 """
@@ -35,7 +35,7 @@ TIMED = {
 SAMPLED = [
     ("spambase", 10),
     ("spambase", [400, 10]),
-    ("spambase", 500),
+    ("spambase", 150),
     ("magic", 10),
     ("magic", [500, 20]),
     ("colon", 12),
@@ -47,7 +47,7 @@ SAMPLED = [
     ("letter", 5),
 ]
 #: Two classes get more draws, because there the methods are close.
-DRAWS, DRAWS_OF_TWO, TEST_ROWS = 3, 20, 1000
+DRAWS, DRAWS_OF_TWO, TEST_ROWS = 3, 20, 500
 
 
 def speed(*names: str) -> None:
@@ -74,17 +74,17 @@ def draw(y: np.ndarray, sizes: int | list[int]) -> Iterator[tuple[np.ndarray, ..
     for seed in range(DRAWS if len(counts) > 2 else DRAWS_OF_TWO):
         order = np.random.default_rng(seed).permutation(len(y))
         train = np.concatenate([order[codes[order] == c][:n] for c, n in enumerate(counts)])
-        test = order[~np.isin(order, train)][:TEST_ROWS]
+        test = np.random.default_rng(seed).permutation(np.setdiff1d(order, train))[:TEST_ROWS]
         yield train, test, (counts / np.bincount(codes[test]))[codes[test]]
 
 
-def quality() -> None:
+def quality(*names: str) -> None:
     peers = [CalibratedClassifierCV(sklearn.svm.SVC(), ensemble=flag) for flag in (True, False)]
     print_header(
         "set", "rows a class", "ensemble=True", "ensemble=False", "ours", "over the better"
     )
     ratios = []
-    for name, sizes in SAMPLED:
+    for name, sizes in (one for one in SAMPLED if one[0] in names or not names):
         X, y = load(name)
         losses = np.array(
             [

@@ -24,7 +24,8 @@ class Rule(NamedTuple):
 
 
 def number(test: Callable[[Any], bool], wording: str, kind: type = Real) -> Rule:
-    return Rule(lambda value: isinstance(value, kind) and test(value), wording)
+    kinds = (int, float, kind) if kind is Real else (int, kind)  # An abstract class is slow to ask.
+    return Rule(lambda value: isinstance(value, kinds) and test(value), wording)
 
 
 def one_of(*options: str) -> Rule:

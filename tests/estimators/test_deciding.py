@@ -21,6 +21,13 @@ def test_one_row_is_decided_as_in_a_batch(n_classes, kernel, offset, store):
     assert_allclose(alone, model.decision_function(X)[:3], atol=1e-9)
 
 
+def test_long_rows_are_decided_alike_in_batches_of_any_size():
+    X, y = sample("SVC", 300, n_columns=1100, n_classes=3)
+    model = SVC().fit(X[:50], y[:50])
+    for count in 1, 100:
+        assert_allclose(model.decision_function(X[:count]), model.decision_function(X)[:count])
+
+
 @pytest.mark.parametrize("form", [np.ndarray.tolist, pd.DataFrame, np.float32, np.asfortranarray])
 @pytest.mark.parametrize(
     "labels", [np.ndarray.tolist, pd.Series, np.float64, lambda y: y.astype(str)]

@@ -10,6 +10,7 @@ from sklearn.metrics import pairwise
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from widemargin import SVC, SVR, OneClassSVM
+from widemargin.engines.cpu.combined import CombinedTiles
 from widemargin.kernels import RBF, Laplacian, Linear, Polynomial, Sigmoid, Spectrum
 
 X, y = make_classification(900, 5, n_informative=4, n_redundant=0, n_classes=3, random_state=0)
@@ -58,9 +59,9 @@ def test_an_object_takes_the_same_path_as_its_name(make):
 
 
 def test_a_composite_never_makes_the_whole_matrix(monkeypatch):
-    sizes, matrix = [], Laplacian._matrix
+    sizes, matrix = [], CombinedTiles.between
     monkeypatch.setattr(
-        Laplacian, "_matrix", lambda *given: sizes.append((out := matrix(*given)).size) or out
+        CombinedTiles, "between", lambda *given: sizes.append((out := matrix(*given)).size) or out
     )
     rows, labels = make_classification(4000, 4, random_state=0)
     SVC(kernel=Laplacian(0.5) + RBF(0.5), cache_size=10).fit(rows, labels).predict(rows)

@@ -6,16 +6,18 @@ import numpy as np
 
 from widemargin.arrays import Data, Floats, count_rows, split_range
 from widemargin.kernels import Kernel, Precomputed
-from widemargin.problem import Expansion
+from widemargin.kernels.numeric import FEW_ROWS, LONG
+from widemargin.problem import SMALL, Expansion
 from widemargin.threads import Workers, single_threaded_blas
 
-#: An engine reads the support vectors about this many times before it makes a kernel value.
-FEW_ROWS = 4
 #: Starting an engine costs as much as this many multiply-adds of the definition, in which the
 #: kernel's function counts for the second number.
 ENGINE_START, LINK_COST = 1e6, 10
 #: Precomputed values that one task gathers.
 CHUNK_ENTRIES = 1 << 17
+#: Long rows are multiplied this many to a task. For up to four tasks that beats an engine, which
+#: would first copy them.
+BAND = 64
 
 
 def is_plain(kernel: Kernel, vectors: Data, X: Data, device: str) -> bool:
@@ -24,9 +26,11 @@ def is_plain(kernel: Kernel, vectors: Data, X: Data, device: str) -> bool:
         return True
     if device.startswith("cuda"):
         return False
-    if (n := count_rows(X)) <= FEW_ROWS:
+    if (n := count_rows(X)) <= FEW_ROWS:  # An engine would take longer to load the vectors.
         return True
     width = X.shape[1] if getattr(X, "ndim", 1) == 2 else np.inf
+    if _are_long(kernel, X) and n <= 4 * BAND and isinstance(vectors, np.ndarray):
+        return len(vectors) <= SMALL
     return n * count_rows(vectors) * (width + LINK_COST) < ENGINE_START
 
 
@@ -38,10 +42,17 @@ def decide_plainly(
             return add_up(kernel(rows, vectors), expansion)
 
     with single_threaded_blas:
-        if not isinstance(kernel, Precomputed):
+        if isinstance(kernel, Precomputed):
+            bands = split_range(len(X), 1 + CHUNK_ENTRIES // len(vectors))
+        elif _are_long(kernel, X):
+            bands = split_range(len(X), BAND)
+        else:
             return decide(X)
-        bands = split_range(len(X), 1 + CHUNK_ENTRIES // len(vectors))
         return np.concatenate(workers.share(lambda band: decide(X[band]), bands))
+
+
+def _are_long(kernel: Kernel, X: Data) -> bool:
+    return isinstance(X, np.ndarray) and X.shape[-1] > LONG and kernel.product_form() is not None
 
 
 def add_up(values: Floats, expansion: Expansion) -> Floats:

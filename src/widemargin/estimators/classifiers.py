@@ -1,7 +1,7 @@
 """Kernel classifiers: one binary problem for each pair of classes, and a vote."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -117,33 +117,45 @@ class KernelClassifier(Scored, ClassifierMixin, KernelMachine):
         return targets, len(self.classes_)
 
     def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
-        return self._solve_pairs([sample], solver)[0]
+        return self._solve_pairs(sample, solver)
 
-    def _solve_pairs(self, samples: Sequence[Sample], solver: Solver) -> list[list[Solution]]:
-        """Solve every pair of classes of every sample, all in one call of the solver."""
-        posed = [list(self._pose_pairs(sample)) for sample in samples]
-        found = iter(
-            solver([one for pairs in posed for one in pairs if isinstance(one, DualProblem)])
-        )
-        return [
-            [one if isinstance(one, Solution) else next(found) for one in pairs] for pairs in posed
-        ]
+    def _solve_pairs(self, sample: Sample, solver: Solver) -> list[Solution]:
+        """Solve every pair of classes, for each row of weights in turn, in one call."""
+        posed = list(self._pose_pairs(sample))
+        found = iter(solver([one for one in posed if isinstance(one, DualProblem)]))
+        return [one if isinstance(one, Solution) else next(found) for one in posed]
 
     def _pose_pairs(self, sample: Sample) -> Iterator[DualProblem | Solution]:
-        n_classes = len(self.classes_)
-        members = [(sample.targets == code).nonzero()[0] for code in range(n_classes)]
-        sides = [members[code] for pair in list_pairs(n_classes) for code in pair]
-        sizes, chosen = [len(side) for side in sides], np.concatenate(sides)
+        """The weights may have a row for each fold, with zeros for what it holds out."""
+        n_classes, end = len(self.classes_), 0
+        classes = list(_by_class(sample, n_classes))
+        sides = [
+            classes[first + code]
+            for first in range(0, len(classes), n_classes)
+            for pair in list_pairs(n_classes)
+            for code in pair
+        ]
+        sizes = [len(rows) for rows, _ in sides]
+        rows, weights = map(np.concatenate, zip(*sides, strict=True))
         # scikit-learn's sign: positive for a pair's first class, but for the second of only two.
-        signs = np.array([1.0, -1.0] * (len(sides) // 2) if n_classes > 2 else [-1.0, 1.0])
-        rows, signs, weights = sample.rows[chosen], signs.repeat(sizes), sample.weights[chosen]
-        end = 0
+        signs = np.repeat(
+            ([1.0, -1.0] if n_classes > 2 else [-1.0, 1.0]) * (len(sides) // 2), sizes
+        )
         for first, second in zip(sizes[::2], sizes[1::2], strict=True):
             span = slice(end, end := end + first + second)
             if first and second:
                 yield self._formulate(rows[span], signs[span], weights[span])
             else:
                 yield _walkover(first > 0)
+
+
+def _by_class(sample: Sample, n_classes: int) -> Iterator[tuple[Indices, Floats]]:
+    """The rows that have weight, and their weights, for each class of each fold."""
+    members = [(sample.targets == code).nonzero()[0] for code in range(n_classes)]
+    for fold in sample.weights.reshape(-1, len(sample.rows)):
+        for some in members:
+            kept = some[fold[some] > 0]
+            yield sample.rows[kept], fold[kept]
 
 
 def _walkover(first_wins: bool) -> Solution:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import kernels
@@ -15,6 +14,7 @@ from widemargin.engines.interface import Accuracy, Engine, Resources
 from widemargin.engines.plain import decide_plainly, is_plain
 from widemargin.estimators.hyperplanes import add_up_weights
 from widemargin.estimators.inputs import read_matrix
+from widemargin.estimators.kernel_choice import KernelChoice
 from widemargin.estimators.pairs import pairs_by_class
 from widemargin.estimators.tensors import on_host
 from widemargin.kernels.strings import read_strings
@@ -25,8 +25,7 @@ from widemargin.threads import Workers
 DECISIONS_AT_ONCE = 1 << 21
 
 
-class KernelModel(BaseEstimator):
-    kernel: Any
+class KernelModel(KernelChoice):
     shrinking: bool
     cache_size: float
     n_jobs: int | None

@@ -1,6 +1,6 @@
 """Decision values for a classifier's training rows, each from a fit that was made without it."""
 
-from collections.abc import Iterator
+from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -36,12 +36,17 @@ def hold_out(model: "KernelClassifier", training: Training) -> list[HeldOut]:
     sample, n_classes = training.sample, len(model.classes_)
     keys = _sort_keys(training.data, model._has_vectors, model.random_state)[sample.rows]
     shares = _deal(sample.targets, keys, training.copies, _count_folds(training))
-    solved = model._solve_pairs(list(_folds(sample, shares)), training.solver)
-    together = 1 + training.is_small * OUTPUTS_AT_ONCE // len(training.solutions)
+    solved = model._solve_pairs(_without(sample, shares), training.solver)
+    n_pairs = len(training.solutions)
     decisions = np.concatenate(
         [
-            _decide(model, training, solved[some], shares[some] > 0)
-            for some in split_range(len(shares), together)
+            _decide(
+                model,
+                training,
+                solved[n_pairs * some.start : n_pairs * some.stop],
+                shares[some] > 0,
+            )
+            for some in split_range(len(shares), 1 + training.is_small * OUTPUTS_AT_ONCE // n_pairs)
         ]
     )
     weights, codes = (shares * sample.weights)[shares > 0], sample.targets[shares.nonzero()[1]]
@@ -80,8 +85,8 @@ def _deal(codes: Indices, keys: Floats, copies: Indices, folds: int) -> Floats:
     return shares[shares.any(axis=1)]
 
 
-def _folds(sample: Sample, shares: Floats) -> Iterator[Sample]:
-    """The rows left for training, scaled so that each class keeps its total.
+def _without(sample: Sample, shares: Floats) -> Sample:
+    """The weights left to each fold, scaled so that each class keeps its total.
 
     Otherwise a fold would lean against the very class that it holds out most of.
     """
@@ -90,20 +95,17 @@ def _folds(sample: Sample, shares: Floats) -> Iterator[Sample]:
     left = np.array([np.bincount(codes, some) for some in weights])[:, codes]
     scaled = np.tile(whole, (len(shares), 1))  # A class of one row cannot spare it.
     np.divide(weights * totals[codes], left, out=scaled, where=left > 0)
-    for fold, kept in zip(scaled, scaled > 0, strict=True):
-        yield Sample(rows[kept], codes[kept], fold[kept])
+    return Sample(rows, codes, scaled)
 
 
 def _decide(
-    model: "KernelClassifier", training: Training, folds: list[list[Solution]], is_held: Mask
+    model: "KernelClassifier", training: Training, folds: list[Solution], is_held: Mask
 ) -> Floats:
     """The decisions of each fold's held-out rows, between their own class and each rival."""
     (rows, codes, _), n_classes = training.sample, len(model.classes_)
     # A fold that ν leaves no margin has no decision function, so the fit's own stands in.
     solutions = [
-        one if one.margin else whole
-        for fold in folds
-        for one, whole in zip(fold, training.solutions, strict=True)
+        one if one.margin else whole for one, whole in zip(folds, cycle(training.solutions))
     ]
     support, expansion = join_models(solutions, rows, codes, n_classes)
     fold, held = is_held.nonzero()

@@ -9,17 +9,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import OutlierMixin, clone, is_classifier
-from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
+from sklearn.base import is_classifier
 
-from widemargin import kernels
 from widemargin.arrays import Data, Floats, Indices, count_rows
 from widemargin.engines.remote import RemoteRows, at_hand
 from widemargin.estimators.deciding import KernelModel
 from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
 from widemargin.estimators.hyperplanes import stack_weights
-from widemargin.estimators.inputs import as_sparse, check_lengths, read_matrix, read_weights
+from widemargin.estimators.inputs import as_sparse, read_weights
 from widemargin.estimators.merging import MergedRows
 from widemargin.estimators.pairs import lay_out, pairs_by_class
 from widemargin.estimators.parameters import RULES, check_parameters
@@ -28,12 +25,11 @@ from widemargin.estimators.resolution import solve_finely
 from widemargin.estimators.survey import Survey
 from widemargin.estimators.tensors import on_host
 from widemargin.estimators.unbounded import naming_overlaps, refuse_equal_rows
-from widemargin.estimators.validity import qualify
+from widemargin.estimators.validity import examine_gram, qualify
 from widemargin.estimators.warm_start import resumption
-from widemargin.kernels.strings import read_strings
 from widemargin.problem import SMALL, Certificate, DualProblem, Rounds, Solution
 from widemargin.solvers.limits import Limits
-from widemargin.solvers.routing import make_router
+from widemargin.solvers.routing import Router, make_router
 from widemargin.threads import Workers, single_threaded_blas
 
 Solver = Callable[[Sequence[DualProblem]], list[Solution]]
@@ -66,9 +62,6 @@ class Training(NamedTuple):
 
 
 class KernelMachine(KernelModel, ABC):
-    degree: int
-    gamma: float | str
-    coef0: float
     tol: float
     verbose: bool | int
     max_iter: int
@@ -124,10 +117,11 @@ class KernelMachine(KernelModel, ABC):
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         limits = Limits(self.tol, self.max_iter, self.max_time, traces_gap=self._traces_gap)
         X = self._read_training_rows(X, y)
+        is_symmetric = self.kernel != "precomputed" or examine_gram(X, Workers(self.n_jobs))
         n = count_rows(X)
         row_weights = read_weights(sample_weight, n)
         targets, weights = self._read_targets(y, row_weights)
-        weighted = np.flatnonzero(weights)
+        weighted = weights.nonzero()[0]
         surveyor = RemoteSurvey if isinstance(X, RemoteRows) else Survey
         survey = surveyor(X, Workers(self.n_jobs)) if self._has_vectors else None
         self.kernel_ = self._choose_kernel(X, survey, row_weights)
@@ -137,14 +131,8 @@ class KernelMachine(KernelModel, ABC):
         rows, data = merged.rows, X
         if self._has_vectors and len(rows) <= min(max(SMALL, n // 2), n - 1):
             rows, data = np.arange(len(rows)), X[rows]
-
         router = make_router(self.kernel_, data, self._resources)
-
-        def solver(problems: Sequence[DualProblem], tol: float = self.tol) -> list[Solution]:
-            with progress_bar(type(self).__name__, len(problems), bool(self.verbose)) as advance:
-                asked = replace(limits, tol=tol, advance=advance)
-                return router.solve(problems, asked, exactly=len(rows) <= SMALL)
-
+        solver = partial(self._run, router, exactly=len(rows) <= SMALL)
         sample = Sample(rows, targets[merged.rows], merged.weights)
         resume = resumption(self, merged, sample.rows, *self._runs(sample.targets))
         given = np.arange(n) if data is X else merged.rows
@@ -152,13 +140,18 @@ class KernelMachine(KernelModel, ABC):
             refuse_equal_rows(survey, weighted, targets, self.classes_)
         share = self._share_of_unit(data, sample)
         with naming_overlaps(self, given, targets):
-            solutions = self._solve(
-                sample, lambda problems: solve_finely(list(map(resume, problems)), share, solver)
-            )
+            solve = partial(solve_finely, share=share, solver=partial(solver, limits))
+            solutions = self._solve(sample, lambda posed: solve(list(map(resume, posed))))
         self._store(X, targets, merged, sample, solutions)
-        self._finish(
-            Training(data, sample, merged.copies, solutions, partial(solver, tol=ROUGH * self.tol))
-        )
+        self._certify(X, merged.rows, solutions, is_symmetric)
+        rough = partial(solver, replace(limits, tol=ROUGH * self.tol))
+        self._finish(Training(data, sample, merged.copies, solutions, rough))
+
+    def _run(
+        self, router: Router, limits: Limits, problems: Sequence[DualProblem], exactly: bool
+    ) -> list[Solution]:
+        with progress_bar(type(self).__name__, len(problems), bool(self.verbose)) as advance:
+            return router.solve(problems, replace(limits, advance=advance), exactly)
 
     def _store(
         self,
@@ -192,67 +185,13 @@ class KernelMachine(KernelModel, ABC):
         self._weights = stack_weights(solutions, X)
         n_iter = np.array([solution.n_iter for solution in solutions], np.int64)
         self.n_iter_ = n_iter if n_runs > 1 else n_iter.item()
-        certificate = Certificate.worst_of([solution.certificate for solution in solutions])
-        workers = Workers(self.n_jobs)
-        self.certificate_ = qualify(certificate, self.kernel_, X, merged.rows, support, workers)
-        self.fit_status_ = int(not certificate.converged)
-        self.rounds_ = Rounds.worst_of(solutions)
         self._fitted_cost = self._cost
         self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
 
-    @property
-    def _has_vectors(self) -> bool:
-        """Whether the rows are points that the kernel is computed from, here."""
-        return self._domain == kernels.Domain.POINTS and self.kernel != "precomputed"
-
-    @property
-    def _domain(self) -> kernels.Domain:
-        if isinstance(self.kernel, kernels.Kernel):
-            return self.kernel.check().domain
-        return kernels.Domain.ANYTHING if callable(self.kernel) else kernels.Domain.POINTS
-
-    def _read_training_rows(self, X: Any, y: Any) -> Data:
-        if y is not None:
-            check_lengths(X, y)
-        elif not isinstance(self, OutlierMixin):
-            validate_data(self, X, y, skip_check_array=True)  # Refuses it, in the usual words.
-        if isinstance(X, RemoteRows):  # Small data is less than one block.
-            return at_hand(X) if count_rows(X) <= SMALL else X
-        if self._domain == kernels.Domain.STRINGS:
-            return read_strings(X)
-        if self._domain == kernels.Domain.ANYTHING:
-            return X.tocsr() if sparse.issparse(X) else X
-        if self._has_vectors:  # The survey looks for NaN and infinity.
-            return read_matrix(self, X, reset=True, checks_finite=False)
-        if sparse.issparse(X):
-            raise TypeError("Sparse precomputed kernels are not supported; pass X.toarray().")
-        X = read_matrix(self, X, reset=True)
-        if X.shape[0] != X.shape[1]:
-            raise ValueError(
-                f"Precomputed matrix must be a square matrix. Input is a {X.shape[0]}x{X.shape[1]} "
-                "matrix."
-            )
-        return X
-
-    def _choose_kernel(self, X: Data, survey: Survey | None, weights: Floats) -> kernels.Kernel:
-        if callable(self.kernel) and self._domain != kernels.Domain.ANYTHING:
-            return clone(self.kernel)
-        if survey is None:
-            return kernels.Function(self.kernel) if callable(self.kernel) else kernels.Precomputed()
-        if self.kernel == "linear":
-            survey.refuse_tiny_values()
-            return kernels.Linear()
-        if self.gamma == "scale":
-            variance = survey.variance(weights)
-            gamma = 1 / (X.shape[1] * variance) if variance else 1.0
-        else:
-            gamma = 1 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
-        if self.kernel == "poly":
-            return kernels.Polynomial(self.degree, gamma, self.coef0)
-        return kernels.RBF(gamma) if self.kernel == "rbf" else kernels.Sigmoid(gamma, self.coef0)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.sparse = self.kernel != "precomputed"
-        return tags
+    def _certify(
+        self, X: Data, rows: Indices, solutions: list[Solution], is_symmetric: bool
+    ) -> None:
+        certificate = Certificate.worst_of([solution.certificate for solution in solutions])
+        self.certificate_ = qualify(certificate, self.kernel_, X, rows, self.support_, is_symmetric)
+        self.fit_status_ = int(not certificate.converged)
+        self.rounds_ = Rounds.worst_of(solutions)

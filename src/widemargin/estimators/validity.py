@@ -1,18 +1,22 @@
 """A duality gap bounds the distance to the optimum only if the kernel is valid."""
 
 from dataclasses import replace
+from functools import lru_cache, reduce
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import assert_all_finite
 
-from widemargin.arrays import Data, Floats, Indices, count_rows, split_range, take_rows
+from widemargin.arrays import Data, Floats, Indices, read_only, split_range, take_rows
+from widemargin.compiling import compiled_lean
 from widemargin.engines.remote import at_hand
 from widemargin.kernels import Domain, Kernel, Precomputed
 from widemargin.kernels.mercer import ROUNDING_32, ROUNDING_64, is_valid
 from widemargin.problem import SMALL, Certificate
 from widemargin.threads import Workers
 
-#: A precomputed matrix is read in bands of this many entries, by up to this many tasks.
-BAND_ENTRIES, MOST_TASKS = 1 << 16, 16
+#: A precomputed matrix is read by up to this many tasks, of at least this many rows.
+MOST_TASKS, FEWEST_ROWS = 16, 512
 NOT_A_KERNEL = (
     "the kernel fails Mercer's test on these rows, so the gap does not bound the distance to the "
     "global optimum; see widemargin.kernels.check_mercer"
@@ -25,25 +29,58 @@ def is_stationary(certificate: Certificate) -> bool:
     return all(one.converged or one.reason == STATIONARY for one in certificate.problems)
 
 
+def examine_gram(gram: Floats, workers: Workers) -> bool:
+    """Refuse NaN and infinity, and say whether the matrix is symmetric, all in one reading.
+
+    Kv = Kᵀv for a random v tests every entry.
+    """
+    probe = _probe(n := len(gram))
+
+    def compare(rows: slice) -> Floats:
+        _add_difference(read_only(gram), probe, rows.start, rows.stop, difference := np.zeros(n))
+        return difference
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        parts = workers.share(compare, split_range(n, max(1 + n // MOST_TASKS, FEWEST_ROWS)))
+        if not np.isfinite(asymmetry := np.abs(reduce(np.add, parts)).max()):
+            assert_all_finite(gram, input_name="X")
+    return bool(asymmetry <= 5 * ROUNDING_32 * n**0.5 * np.abs(gram.diagonal()).max())
+
+
+@lru_cache(maxsize=1)
+def _probe(size: int) -> Floats:
+    return np.random.default_rng(0).standard_normal(size)
+
+
+@compiled_lean
+def _add_difference(gram: Floats, probe: Floats, first: int, last: int, out: Floats) -> None:
+    for i in range(first, last):
+        product, factor = 0.0, probe[i]
+        for j in range(len(probe)):
+            product += gram[i, j] * probe[j]
+            out[j] -= gram[i, j] * factor
+        out[i] += product
+
+
 def qualify(
     certificate: Certificate,
     kernel: Kernel,
     X: Data,
     rows: Indices,
-    support: Indices,
-    workers: Workers,
+    support: NDArray[np.integer],
+    is_symmetric: bool,
 ) -> Certificate:
     """Withdraw the claim to a global optimum if the kernel proves invalid on the training rows."""
     if kernel.is_mercer:
         return certificate
-    passes = _passes(kernel, X, _sample(rows, support), workers)
+    passes = is_symmetric and _passes(kernel, X, _sample(rows, support))
     if passes and len(rows) <= SMALL:
         return certificate
     change = _with_proviso if passes else _without_claim
     return Certificate.worst_of([change(problem) for problem in certificate.problems])
 
 
-def _sample(rows: Indices, support: Indices) -> Indices:
+def _sample(rows: Indices, support: NDArray[np.integer]) -> Indices:
     """All the rows of a small fit; else support vectors, and as many of any kind."""
     if len(rows) <= SMALL:
         return rows
@@ -51,32 +88,13 @@ def _sample(rows: Indices, support: Indices) -> Indices:
     return np.union1d(*(random.permutation(some)[: SMALL // 2] for some in (support, rows)))
 
 
-def _passes(kernel: Kernel, X: Data, sample: Indices, workers: Workers) -> bool:
+def _passes(kernel: Kernel, X: Data, sample: Indices) -> bool:
     # A user's values may have been through float32, or a text file.
     tol = ROUNDING_32 if kernel.domain == Domain.ANYTHING else ROUNDING_64
     if isinstance(kernel, Precomputed):
-        if len(sample) == len(X):
-            return is_valid(X, tol)
-        return is_valid(X[np.ix_(sample, sample)], tol) and _is_symmetric(X, tol, workers)
+        return is_valid(X if len(sample) == len(X) else X[np.ix_(sample, sample)], tol)
     chosen = at_hand(take_rows(X, sample))
     return is_valid(kernel(chosen, chosen), tol)
-
-
-def _is_symmetric(gram: Floats, tol: float, workers: Workers) -> bool:
-    """Kv = Kᵀv for a random v tests every entry, with no copy of the matrix."""
-    probe = np.random.default_rng(0).standard_normal(count_rows(gram))
-    allowed = 5 * tol * np.linalg.norm(probe) * np.abs(gram.diagonal()).max()
-
-    def compare(part: slice) -> Floats:
-        difference = np.zeros(len(gram))
-        for band in bands[part]:  # The second product finds the band in cache.
-            difference[band] += gram[band] @ probe
-            difference -= probe[band] @ gram[band]
-        return difference
-
-    bands = split_range(len(gram), 1 + BAND_ENTRIES // len(gram))
-    differences = workers.share(compare, split_range(len(bands), 1 + len(bands) // MOST_TASKS))
-    return bool(np.abs(np.sum(differences, axis=0)).max() <= allowed)
 
 
 def _with_proviso(problem: Certificate) -> Certificate:

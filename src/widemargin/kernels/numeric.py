@@ -16,8 +16,9 @@ from widemargin.rules import COUNT, FINITE, NOT_NEGATIVE
 
 #: An explicit feature map is for looking at: it may take up to 2 GB.
 MOST_MAPPED_ENTRIES = 1 << 28
-#: Up to this gamma × ‖x‖², inner products give sparse rows' kernel values to twelve digits.
-NEAR_ORIGIN = 1e4
+#: Up to this gamma × ‖x‖², inner products give kernel values to twelve digits. They are worth
+#: that for sparse rows, and for those with more than this many columns.
+NEAR_ORIGIN, LONG = 1e4, 1024
 #: So few sparse rows are made dense, which spares the other operand a transposition.
 FEW_ROWS = 4
 
@@ -131,7 +132,7 @@ class RBF(PointKernel):
         self.gamma = gamma
 
     def _matrix(self, X: Data, Z: Data) -> Floats:
-        if sparse.issparse(X) or sparse.issparse(Z):
+        if sparse.issparse(X) or sparse.issparse(Z) or (len(X) > FEW_ROWS and X.shape[1] > LONG):
             squares = self.gamma * (
                 row_norms(X, squared=True)[:, None] + row_norms(Z, squared=True)
             )

@@ -15,7 +15,8 @@ from widemargin.solvers.audit import BISECTIONS, Audit, audit, cancel_twins
 from widemargin.solvers.dual import GAP_SHARE
 from widemargin.solvers.free_variables import minimise_free
 from widemargin.solvers.limits import Limits, Reason
-from widemargin.solvers.small_smo import USUAL_NOISE, Progress, Room, Variables, descend
+from widemargin.solvers.small_round import Room, Variables
+from widemargin.solvers.small_smo import USUAL_NOISE, Progress, descend
 from widemargin.threads import Workers, single_threaded_blas
 
 #: Between two solves for the free variables, SMO gets this many pair updates, and this many more
@@ -24,7 +25,7 @@ STEPS, STEPS_A_VARIABLE = 1500, 6
 #: A problem that is not done after this many turns of both is too hard for this solver.
 MOST_TURNS = 12
 #: A problem costs about its squared size plus the first number, and the second is worth a task.
-OVERHEAD, TASK_WORK = 3000, 50_000
+OVERHEAD, TASK_WORK = 3000, 120_000
 #: More tasks would balance the threads no better.
 MOST_TASKS = 64
 #: Where the gap fails, the goal for the violation is divided by this.

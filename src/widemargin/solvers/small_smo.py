@@ -9,39 +9,29 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from widemargin.arrays import Floats, Indices
-from widemargin.compiling import compiled_lean, inlined, inner
+from widemargin.compiling import compiled_lean, inner
 from widemargin.engines.embedding import NOISE
-from widemargin.engines.status import SNAP
 from widemargin.problem import Form
+from widemargin.solvers.small_round import (
+    BEFORE,
+    DOWN,
+    EXACT,
+    UP,
+    VARIABLE,
+    Room,
+    Unsigned,
+    Variables,
+    gather,
+    move_pairs,
+)
 
 FREE_MARGIN, ONE_CLASS = int(Form.FREE_MARGIN), int(Form.ONE_CLASS)
-EXACT = float(np.finfo(np.float64).eps)
 #: Rounding errors are usually this many times smaller than their bound.
 USUAL_NOISE = 16
 #: A round ends at this share of its violation, cubed once only free variables are left in it.
 SHARE = 0.05
 #: A problem takes about ten rounds. One that takes this many is getting nowhere.
 MOST_ROUNDS = 100
-#: A round is padded to a multiple of this, so that its loops have no scalar remainder.
-LANES = 16
-#: A key is a float's bits with these lowest ones given over to a position, so that one integer
-#: maximum, which vectorises, finds both.
-POSITION_BITS = 0xFFFF
-#: The rows of a round's room: the gradient; 0 where a variable can rise or fall, else infinite;
-#: K(x, x); and β as the round began.
-G, UP, DOWN, OWN, BEFORE = range(5)
-Unsigned = np.uint64
-
-
-class Variables(NamedTuple):
-    rows: Indices
-    #: Odd for the second group.
-    cell: Indices
-    p: Floats
-    lower: Floats
-    upper: Floats
-    beta: Floats
-    gradient: Floats
 
 
 class Progress(NamedTuple):
@@ -55,22 +45,6 @@ class Progress(NamedTuple):
     #: A bound on the rounding error of the gradient.
     blur: Floats
     is_open: Any
-
-
-class Room(NamedTuple):
-    """One thread's scratch space."""
-
-    members: Floats
-    places: Indices
-    matrix: Floats
-    #: For each group, the lowest gradient of a riser and the highest of a faller.
-    extremes: Floats
-
-    @classmethod
-    def holding(cls, variables: int) -> "Room":
-        size = (variables // LANES + 2) * LANES
-        places = np.empty((3, size), np.int64)
-        return cls(np.empty((5, size)), places, np.empty(size * size), np.empty((2, 2)))
 
 
 @compiled_lean
@@ -99,9 +73,11 @@ def descend(
             left = max_steps - progress.steps[k]
             if not (violation > target and left > 0):
                 break
-            ends, is_settled = _gather(gram, variables, span, extremes, room, places)
+            ends, is_settled = gather(gram, variables, span, extremes, room, places)
             enough = max(violation * (SHARE**3 if is_settled else SHARE), 0.8 * target)
-            progress.steps[k] += _solve(gram, variables, ends, enough, left, room, places, matrix)
+            progress.steps[k] += move_pairs(
+                gram, variables, ends, enough, left, room, places, matrix
+            )
             _update(gram, variables, span, ends[1], room, places)
         _refresh(gram, variables, span)
 
@@ -119,7 +95,7 @@ def _update(
     gram: Floats, variables: Variables, span: Any, size: int, room: Floats, places: Indices
 ) -> None:
     for t in range(size):
-        v = Unsigned(places[0, t])
+        v = Unsigned(places[VARIABLE, t])
         if room[UP, t] == 0 or room[DOWN, t] == 0:
             _add_effect(gram, variables, span, v, variables.beta[v] - room[BEFORE, t])
 
@@ -151,131 +127,11 @@ def _measure(
         largest, total, squares = max(largest, magnitude), total + term, squares + term * term
     violation = max(max(extremes[0, 1] - extremes[0, 0], extremes[1, 1] - extremes[1, 0]), 0.0)
     margin = 1.0
-    if form == FREE_MARGIN:  # The first group's fallers lie below its level, the second's risers
-        margin = max(extremes[0, 1] - extremes[1, 0], 0.0) / 2  # above; neither is ever missing.
+    if form == FREE_MARGIN:  # The first group always has a faller, and the second a riser.
+        margin = max(extremes[0, 1] - extremes[1, 0], 0.0) / 2
     # The terms of a one-class problem all have one sign, so their errors add up.
     return (
         violation,
         margin,
         NOISE * EXACT * largest * (total if form == ONE_CLASS else squares**0.5),
     )
-
-
-@inner
-def _gather(
-    gram: Floats, variables: Variables, span: Any, extremes: Floats, room: Floats, places: Indices
-) -> tuple[tuple[int, int], bool]:
-    """Return where each group's members end, and whether all of them are free."""
-    rows, cell, _, lower, upper, beta, gradient = variables
-    size, split, is_settled = 0, 0, True
-    for group in range(2):
-        split = size
-        for v in range(*span):
-            rises, falls = beta[v] < upper[v], beta[v] > lower[v]
-            is_in_play = (rises & (gradient[v] <= extremes[group, 1])) | (
-                falls & (gradient[v] >= extremes[group, 0])
-            )
-            if is_in_play & (cell[v] & 1 == group):
-                places[0, size], places[1, size], places[2, size] = v, rows[v], -1
-                room[G, size], room[BEFORE, size] = gradient[v] - extremes[group, 0], beta[v]
-                room[UP, size], room[DOWN, size] = 0 if rises else np.inf, 0 if falls else np.inf
-                room[OWN, size] = gram[rows[v], rows[v]]
-                size, is_settled = size + 1, is_settled & rises & falls
-        while size % LANES:
-            places[0, size], places[1, size] = span[0], 0
-            room[G, size], room[OWN, size], room[UP, size], room[DOWN, size] = 0, 0, np.inf, np.inf
-            size += 1
-    return (split, size), is_settled
-
-
-@inner
-def _solve(
-    gram: Floats,
-    variables: Variables,
-    ends: tuple[int, int],
-    enough: float,
-    max_steps: int,
-    room: Floats,
-    places: Indices,
-    matrix: Floats,
-) -> int:
-    """Make pair updates, the groups in turn, and return their number."""
-    (split, size), beta, lower, upper = ends, variables.beta, variables.lower, variables.upper
-    has_two, begin, end = 0 < split < size, 0, split or size
-    steps = idle = made = row_i = row_j = 0
-    step = 0.0
-    for t in range(size):  # The first sweep reads this row, though for a step of zero.
-        matrix[t] = 0
-    while steps < max_steps and idle <= has_two:
-        if has_two:
-            _sweep(room, begin, end, matrix, row_i, row_j, step)
-            begin, end = (0, split) if begin else (split, size)
-        i = _sweep(room, begin, end, matrix, row_i, row_j, step)
-        idle, step = idle + 1, 0.0
-        if room[UP, i]:
-            continue
-        made = _ensure_row(gram, places, size, i, matrix, made)
-        j, worst = _partner(room, begin, end, i, matrix, places[2, i])
-        if not (worst > enough and room[G, j] - room[DOWN, j] > room[G, i]):
-            continue
-        made = _ensure_row(gram, places, size, j, matrix, made)
-
-        rising, falling, row_i, row_j = places[0, i], places[0, j], places[2, i], places[2, j]
-        same = room[OWN, i] + room[OWN, j]
-        curvature = max(same - matrix[row_i + j] - matrix[row_j + i], EXACT * abs(same))
-        room_i, room_j = upper[rising] - beta[rising], beta[falling] - lower[falling]
-        step = min((room[G, j] - room[G, i]) / curvature, min(room_i, room_j))
-        reach = step + SNAP * (step + abs(beta[rising]) + abs(beta[falling]))
-        beta[rising] = upper[rising] if room_i <= reach else beta[rising] + step
-        beta[falling] = lower[falling] if room_j <= reach else beta[falling] - step
-        room[UP, i], room[DOWN, i] = np.inf if room_i <= reach else 0, 0
-        room[UP, j], room[DOWN, j] = 0, np.inf if room_j <= reach else 0
-        steps, idle = steps + 1, 0
-    return steps
-
-
-@inlined
-def _ensure_row(gram: Floats, places: Indices, size: int, i: int, matrix: Floats, made: int) -> int:
-    """Gather member i's kernel row, unless it is there. `made` counts entries."""
-    if places[2, i] >= 0:
-        return made
-    places[2, i], row = made, Unsigned(places[1, i])
-    for t in range(Unsigned(size)):
-        matrix[Unsigned(made) + t] = gram[row, Unsigned(places[1, t])]
-    return made + size
-
-
-@inlined
-def _key(value: float, position: Any) -> Any:
-    """An integer that orders as the value does."""
-    bits = np.float64(value).view(np.int64)
-    return (bits ^ np.int64(Unsigned(bits >> 63) >> Unsigned(1))) & ~POSITION_BITS | np.int64(
-        position
-    )
-
-
-@inlined
-def _sweep(
-    room: Floats, begin: int, end: int, matrix: Floats, row_i: int, row_j: int, step: float
-) -> int:
-    """Apply the last step to one group, and return its riser with the lowest gradient."""
-    best = _key(-np.inf, begin)
-    for t in range(Unsigned(begin), Unsigned(end)):
-        change = matrix[Unsigned(row_i) + t] - matrix[Unsigned(row_j) + t]
-        room[G, t] = value = room[G, t] + step * change
-        best = max(best, _key(-value - room[UP, t], t))
-    return best & POSITION_BITS
-
-
-@inlined
-def _partner(room: Floats, begin: int, end: int, i: int, matrix: Floats, row: int) -> Any:
-    """The member whose fall gains most as i rises (gain² / curvature), and the violation."""
-    best, worst, lowest, own = np.int64(i), np.int64(0), room[G, i], room[OWN, i]
-    floor = EXACT * abs(own) + 1e-300
-    for t in range(Unsigned(begin), Unsigned(end)):
-        gain = room[G, t] - room[DOWN, t] - lowest
-        curvature = own + room[OWN, t] - 2 * matrix[Unsigned(row) + t]
-        score = gain * abs(gain) / (curvature if curvature > floor else floor)
-        best = max(best, np.float64(score).view(np.int64) & ~POSITION_BITS | np.int64(t))
-        worst = max(worst, np.float64(gain).view(np.int64))
-    return best & POSITION_BITS, np.int64(worst).view(np.float64)

@@ -10,12 +10,13 @@ from scipy import sparse
 from widemargin.arrays import Data, Floats, count_rows, read_only, take_rows
 from widemargin.engines.cpu.combined import CombinedTiles
 from widemargin.engines.cpu.embedded import NARROW, CompressedTiles, DenseTiles
+from widemargin.engines.cpu.manhattan import ManhattanTiles
 from widemargin.engines.cpu.remembered import remembering
 from widemargin.engines.cpu.state import CpuState
 from widemargin.engines.cpu.tiles import CalledTiles, GramTiles, Tiles
 from widemargin.engines.embedding import Embedding, check_range, needs_float64, rounding_scale
 from widemargin.engines.interface import Accuracy, Outcome, Resources, State
-from widemargin.kernels import Composite, Function, Kernel, Precomputed
+from widemargin.kernels import Composite, Function, Kernel, Laplacian, Precomputed
 from widemargin.problem import SMALL, Batch, DualProblem, Expansion
 from widemargin.threads import Workers, single_threaded_blas
 
@@ -97,6 +98,8 @@ class CpuEngine:
         if isinstance(self._kernel, Composite):
             engines = (CpuEngine(part, X, self._resources) for part in self._kernel.parts)
             return CombinedTiles(self._kernel, [engine._tiles(is_small) for engine in engines])
+        if isinstance(self._kernel, Laplacian) and not (is_small or sparse.issparse(X)):
+            return ManhattanTiles(self._kernel.gamma, X)
         if form is None:
             return CalledTiles(self._kernel, X)
         typical = X[:: 1 + X.shape[0] // SMALL_SAMPLE] if is_small else X

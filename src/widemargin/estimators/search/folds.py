@@ -12,6 +12,7 @@ from widemargin.arrays import Data, Floats, Indices, count_rows
 from widemargin.estimators.inputs import locate_targets, read_weights, weigh_classes
 from widemargin.estimators.kernel_machine import Sample
 from widemargin.estimators.survey import Survey
+from widemargin.estimators.validity import examine_gram
 from widemargin.problem import DualProblem
 from widemargin.threads import Workers
 
@@ -35,6 +36,8 @@ class Dataset(NamedTuple):
         rows = np.arange(count_rows(X))
         weights = read_weights(sample_weight, len(rows))
         targets, _ = model._read_targets(y, weights)
+        if model.kernel == "precomputed":
+            examine_gram(X, Workers(model.n_jobs))
         if not model._has_vectors:
             return cls(X, None, targets, rows, weights)
         survey = Survey(X, Workers(model.n_jobs))
