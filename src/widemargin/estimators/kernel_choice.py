@@ -4,7 +4,7 @@ from typing import Any
 
 from scipy import sparse
 from sklearn.base import BaseEstimator, OutlierMixin, clone
-from sklearn.utils import Tags
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.validation import validate_data
 
 from widemargin import kernels
@@ -49,6 +49,7 @@ class KernelChoice(BaseEstimator):
         # The survey looks for NaN and infinity, as does `examine_gram`.
         X = read_matrix(self, X, reset=True, checks_finite=False)
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            assert_all_finite(X, input_name="X")  # scikit-learn names this fault first.
             raise ValueError(
                 f"Precomputed matrix must be a square matrix. Input is a {X.shape[0]}x{X.shape[1]} "
                 "matrix."
