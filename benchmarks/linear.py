@@ -26,7 +26,9 @@ LOSSES = {
 }
 CLASSIFICATION = "a9a", "adult", "ijcnn1", "cod_rna", "w8a", "fashion", "news20", "sms_spam"
 #: scikit-learn takes minutes on all 60,000.
-FASHION_ROWS = 10_000
+FASHION_ROWS = 20_000
+#: The first fits the last-level cache.
+TEXT_ROWS = 10_000, 100_000, 1_000_000
 
 
 def load_set(name: str):
@@ -90,18 +92,28 @@ def make_text(n_rows: int, words: int = 40):
 
 
 def growth() -> None:
-    print_header("loss", "rows and columns", "non-zeros", "seconds", "peak MB", "data MB")
-    for n_rows in 30_000, 300_000:
+    """A bare product shows how much dearer a non-zero gets once the caches no longer hold it."""
+    print_header(
+        *("rows and columns", "non-zeros", "loss", "passes", "seconds", "ns a non-zero and pass"),
+        *("ns a non-zero in `X @ w`", "peak MB", "data MB"),
+    )
+    widemargin.LinearSVC().fit(make_text(3000)[0], np.arange(3000) % 2)  # Loads the compiled code.
+    for n_rows in TEXT_ROWS:
         X, signal = make_text(n_rows)
-        size = f"{(X.data.nbytes + X.indices.nbytes) / 2**20:.0f}"
+        size = (X.data.nbytes + X.indices.nbytes) / 2**20
+        product = seconds(partial(X.dot, signal))
         for loss in LOSSES["LinearSVC"]:
             model = widemargin.LinearSVC(loss=loss)
-            taken = time_fit(model, X, signal > 0)
             tracemalloc.start()
-            model.fit(X, signal > 0)
+            assert model.fit(X, signal > 0).certificate_.converged
             peak = tracemalloc.get_traced_memory()[1] / 2**20
             tracemalloc.stop()
-            print_row(loss, f"{n_rows:,}", f"{X.nnz:,}", f"{taken:.3g}", f"{peak:.0f}", size)
+            taken = seconds(partial(model.fit, X, signal > 0))
+            print_row(
+                *(f"{n_rows:,}", f"{X.nnz:,}", loss, model.n_iter_, f"{taken:.3g}"),
+                *(f"{1e9 * each / X.nnz:.1f}" for each in (taken / model.n_iter_, product)),
+                *(f"{megabytes:.0f}" for megabytes in (peak, size)),
+            )
 
 
 def unscaled() -> None:

@@ -32,7 +32,7 @@ from widemargin.solvers.linear import primal
 from widemargin.solvers.linear.automatic import Automatic
 from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.design import Design
-from widemargin.solvers.linear.preparation import Prepared, prepare
+from widemargin.solvers.linear.preparation import drop_empty_columns, prepare
 from widemargin.solvers.linear.problem import LinearProblem
 from widemargin.solvers.linear.pursuit import Outcome
 from widemargin.threads import Workers, single_threaded_blas
@@ -48,7 +48,7 @@ LINEAR_RULES = RULES | {
     "solver": one_of("auto", *primal.METHODS),
 }
 #: Data with few rows or few columns is solved to the last digits, up to this many entries.
-EXACT_ENTRIES = 1e5
+EXACT_ENTRIES = 20_000
 #: Problems on fewer entries than this are mostly Python, for which threads would only queue.
 THREADED_ENTRIES = 5000
 #: Fewer entries than this are converted for a prediction sooner than scikit-learn checks them.
@@ -123,6 +123,7 @@ class LinearMachine(BaseEstimator, ABC):
             assert_all_finite(X, input_name="X")
             kept = np.flatnonzero(weights)
             X, targets, weights = X[kept], targets[kept], weights[kept]
+        X, used = drop_empty_columns(X)
         with np.errstate(over="ignore", invalid="ignore"):
             prepared = prepare(X, self.intercept_scaling if self.fit_intercept else 0.0, workers)
         design = prepared.design
@@ -138,13 +139,21 @@ class LinearMachine(BaseEstimator, ABC):
                 tasks,
                 at_once=1 if entries < THREADED_ENTRIES else None,
             )
-        self._store(outcomes, plan, prepared)
 
-    def _store(self, outcomes: list[Outcome], plan: Plan, prepared: Prepared) -> None:
         def restore(models: Floats) -> tuple[Floats, Floats]:
-            weights, intercepts = prepared.restore(models)
+            weights = np.zeros((len(models), self.n_features_in_))
+            weights[:, used], intercepts = prepared.restore(models)
             return weights, intercepts + plan.shift
 
+        self._store(outcomes, plan, restore)
+
+    def _store(
+        self,
+        outcomes: list[Outcome],
+        plan: Plan,
+        restore: Callable[[Floats], tuple[Floats, Floats]],
+    ) -> None:
+        """`restore` turns models into weights and intercepts for the data as it was given."""
         models = np.vstack([outcome.point.model for outcome in outcomes])
         self.coef_, self.intercept_ = plan.assemble(*restore(models))
         if not self.fit_intercept:

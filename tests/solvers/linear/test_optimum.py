@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 
 from tests.oracle import dense
 from widemargin import LinearSVC, LinearSVR
-from widemargin.solvers.linear import coordinates, multipliers
+from widemargin.solvers.linear import multipliers, sweeps
 
 MODELS = {
     "squared hinge": lambda **more: LinearSVC(**more),
@@ -179,7 +179,7 @@ def test_stages_in_python_end_where_the_compiled_ones_do(name, shape, monkeypatc
 def test_a_smooth_loss_on_text_gets_ten_digits_of_its_objective():
     rng = np.random.default_rng(0)
     X = normalize(sparse.random_array((8000, 20_000), density=0.002, rng=rng, format="csr"))
-    assert X.nnz > coordinates.CACHED_ENTRIES
+    assert X.nnz > sweeps.CACHED_ENTRIES
     y = X @ rng.normal(size=X.shape[1]) > 0
     model = LinearSVC().fit(X, y)
     assert_allclose(objective(model, X, y, np.ones(len(y))), model.certificate_.dual, rtol=1e-10)
@@ -201,3 +201,15 @@ def test_the_l1_penalty_converges_where_sparse_columns_nearly_interpolate():
     assert model.certificate_.converged
     least = assert_true_bounds(model, X, y, np.ones(400))
     assert_allclose(model.certificate_.primal, least, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["squared hinge", "l1", "joint", "tube"])
+def test_empty_columns_get_no_weight_and_change_no_other(name):
+    X, y, weights = make_task(name, "flags")
+    places = np.arange(X.shape[1]) * 5000 + 7
+    entries = sparse.csr_array(X)
+    wide = sparse.csr_array((entries.data, places[entries.indices], entries.indptr), (300, 10**5))
+    expected = np.atleast_2d(MODELS[name]().fit(X, y, weights).coef_)
+    found = np.atleast_2d(MODELS[name]().fit(wide, y, weights).coef_)
+    assert_allclose(found[:, places], expected, atol=1e-6)
+    assert not np.delete(found, places, axis=1).any()

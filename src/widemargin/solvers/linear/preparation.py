@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from widemargin.arrays import Data, Floats, as_dense, read_only, split_range
+from widemargin.arrays import Data, Floats, Indices, as_dense, read_only, split_range
 from widemargin.solvers.linear import loops
 from widemargin.solvers.linear.design import Design
 from widemargin.threads import Workers
@@ -16,6 +16,8 @@ SAMPLED_ROWS = 127
 SPARSE_SHARE = 0.25
 #: A column whose median is this many times its spread would cost the Hessian too many digits.
 LARGE_OFFSET = 8
+#: With more entries a column than this, a sparse matrix is not searched for empty ones.
+ENTRIES_A_COLUMN = 4
 #: Dense entries that one task compresses.
 TASK_ENTRIES = 1 << 17
 
@@ -27,7 +29,7 @@ class Prepared(NamedTuple):
 
     def restore(self, models: Floats) -> tuple[Floats, Floats]:
         """Turn each row of `models` into w and b for the rows as they were given."""
-        weights = np.ascontiguousarray(models[:, :-1])
+        weights = models[:, :-1]
         return weights, self.design.constant * models[:, -1] - weights @ self.centre
 
 
@@ -45,6 +47,17 @@ def prepare(X: Data, scaling: float | None, workers: Workers) -> Prepared:
     elif _is_offset(sample, medians).any():
         X, centre = X - medians, medians
     return Prepared(Design(X, scaling, workers), centre)
+
+
+def drop_empty_columns(X: Data) -> tuple[Data, Indices | slice]:
+    """Return the rest, and which they are. Hashed text has far more columns than entries."""
+    if not sparse.issparse(X) or not 0 < X.nnz < ENTRIES_A_COLUMN * X.shape[1]:
+        return X, slice(None)
+    is_used = np.zeros(X.shape[1], bool)
+    is_used[X.indices] = True
+    used, numbers = np.flatnonzero(is_used), np.empty(X.shape[1], np.int32)
+    numbers[used] = np.arange(len(used))
+    return type(X)((X.data, numbers[X.indices], X.indptr), (X.shape[0], len(used))), used
 
 
 def _sample(X: Data) -> Data:
