@@ -134,9 +134,11 @@ class BatchSolver:
 
         problem = batch.cell // 2
         noise = noise[problem] * self.magnitudes
-        band = noise + np.where(needs_all, np.inf, 2 * tol * units)[problem]
+        # A row at zero enters the objectives only within the violation's reach of the margin.
+        band = noise + (2 * (tol + needs_all * rough.violation) * units)[problem]
         near = (beta < batch.upper) & (gradient - band <= rough.low.ravel()[batch.cell])
         near |= (beta > batch.lower) & (gradient + band >= rough.high.ravel()[batch.cell])
+        near |= needs_all[problem] & (beta != 0)
         near[self._still_fresh(beta, tol * units)] = False
         doubtful = np.flatnonzero(near & is_due[problem])
         before, gradient = gradient[doubtful], gradient.copy()

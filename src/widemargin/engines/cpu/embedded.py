@@ -10,17 +10,11 @@ from scipy import sparse
 
 from widemargin.arrays import Data, Floats, Indices, Ragged, as_dense, read_only, split_range
 from widemargin.compiling import compiled_lean
-from widemargin.engines.cpu.lanes import MOST_LANES, aligned
+from widemargin.engines.cpu.lanes import LANE_BYTES, MOST_LANES, aligned
 from widemargin.engines.cpu.links import link_in_place
-from widemargin.engines.cpu.panels import (
-    RESERVED_LINES,
-    Panels,
-    Rows,
-    add_outputs,
-    add_products,
-    fill_tile,
-)
-from widemargin.engines.cpu.tiles import Tiles
+from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, Rows, fill_tile
+from widemargin.engines.cpu.streaming import Room, Targets, add_outputs, add_products
+from widemargin.engines.cpu.tiles import Adder, Tiles
 from widemargin.engines.embedding import Embedding, suits_float32
 from widemargin.problem import SMALL, Expansion
 from widemargin.threads import Workers
@@ -29,6 +23,9 @@ from widemargin.threads import Workers
 LINK_COST = 12
 #: Up to this many columns, the panels of a whole block are small enough to hold at once.
 NARROW = 1024
+#: Packed targets are kept while they have fewer lines than this many times an entry's cost: the
+#: panels of sparser rows are made faster than they are read.
+KEPT_LINES = 3
 #: Entries that one task embeds.
 CHUNK_ENTRIES = 1 << 17
 
@@ -154,9 +151,12 @@ class CompressedTiles(EmbeddedTiles):
         return rounded
 
     def source(self, n_packed: int) -> Panels:
-        lines = RESERVED_LINES + min(self.n_columns, n_packed * self._longest)
-        place = np.zeros(self.n_columns, np.uint32)
-        return Panels(self.rows, *self._link, aligned(lines * n_packed, self.dtype), place)
+        columns: Any = self.n_columns
+        lines = RESERVED_LINES + columns
+        if not self.is_compiled:
+            lines = RESERVED_LINES + min(columns, n_packed * self._longest)
+            columns = np.zeros(columns, np.uint32)
+        return Panels(self.rows, *self._link, aligned(lines * n_packed, self.dtype), columns)
 
     def take(self, rows: Indices) -> tuple[Rows, Indices]:
         return self.rows, rows
@@ -176,11 +176,29 @@ class CompressedTiles(EmbeddedTiles):
         out: Floats,
         workers: Workers,
     ) -> None:
-        def add(begin: int, end: int) -> None:
-            panels = self.source(MOST_LANES)
-            add_products(queries.rows, targets, begin, end, panels, movers, coefficients, out)
+        self._adder(queries, targets, 0, workers)(movers, coefficients, out)
 
-        self.share_range(add, targets, movers, workers)
+    def adder(self, targets: Ragged, budget: float, workers: Workers) -> Adder:
+        return self._adder(self, targets, budget, workers)
+
+    def _adder(self, queries: Self, lists: Ragged, budget: float, workers: Workers) -> Adder:
+        lanes = LANE_BYTES // np.dtype(self.dtype).itemsize
+        targets, lines, kept = Targets.of(lists, lanes), RESERVED_LINES + self.n_columns, None
+        n_panels = len(targets.owners)
+        if self.is_compiled and lines < KEPT_LINES * self.cost and n_panels * lines * LANE_BYTES < budget:
+            targets, kept = targets._replace(stride=lines * lanes), queries.source(n_panels * lanes)
+
+        def add(movers: Ragged, coefficients: Floats, out: Floats) -> None:
+            terms = self.rows.take(movers.items), movers.offsets, *self.scaled(coefficients)
+
+            def add_panels(begin: int, end: int) -> None:
+                panels, room = kept or queries.source(lanes), Room.of(self.dtype)
+                add_products(panels, targets, begin, end, *terms, room, out)
+
+            entries = len(lists.items) * len(coefficients) / (len(lists.offsets) - 1)
+            self.share_range(add_panels, n_panels, entries, workers)
+
+        return add
 
     def add_expansion(
         self, queries: Self, expansion: Expansion, sums: Floats, workers: Workers
@@ -196,17 +214,15 @@ class CompressedTiles(EmbeddedTiles):
         outputs = Ragged(
             expansion.outputs[run, rival], np.searchsorted(vector, np.arange(len(self.squares) + 1))
         )
-        weights = expansion.coefficients[rival, vector]
-        scale = np.abs(weights).max()  # Coefficients can be past float32's range.
-        weights = (weights / scale).astype(self.dtype)
+        weights, scale = self.scaled(expansion.coefficients[rival, vector])
 
         def add(begin: int, end: int) -> None:
-            panels, room = queries.source(MOST_LANES), aligned(len(sums) * MOST_LANES, self.dtype)
+            panels, room = queries.source(MOST_LANES), aligned((len(sums) + 1) * MOST_LANES, self.dtype)
             add_outputs(
                 self.rows, outputs, weights, scale, panels, rows.items[begin:end], room, sums
             )
 
-        self.share_range(add, rows, vectors, workers)
+        self.share_range(add, len(rows.items), len(rows.items) * len(vectors.items), workers)
 
 
 Compressed = tuple[Indices, NDArray[np.uint32], Floats, Floats]

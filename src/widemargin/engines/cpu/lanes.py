@@ -34,8 +34,8 @@ def aligned(size: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: types.Float, count: int | None = None) -> None:
-        self.dtype, self.count = dtype, count or 8 * LANE_BYTES // dtype.bitwidth
+    def __init__(self, dtype: types.Float, n_bytes: int = LANE_BYTES) -> None:
+        self.dtype, self.count = dtype, 8 * n_bytes // dtype.bitwidth
         super().__init__(f"Lanes({dtype}, {self.count})")
 
 
@@ -96,13 +96,8 @@ def load(_: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def load_half(_: Any, array: Any, at: Any) -> Any:
-    return Lanes(array.dtype, Lanes(array.dtype).count // 2)(array, types.intp), _emit_load
-
-
-@intrinsic
-def load_like(_: Any, array: Any, at: Any, lanes: Any) -> Any:
-    """Load as many lanes as the given ones have."""
-    return lanes(array, types.intp, lanes), _emit_load
+    """For work with several values in hand, which whole lanes would push out of the registers."""
+    return Lanes(array.dtype, LANE_BYTES // 2)(array, types.intp), _emit_load
 
 
 @intrinsic
@@ -121,22 +116,6 @@ def filled(_: Any, lanes: Any, number: Any) -> Any:
         return _broadcast(context, builder, args[1], number, lanes)
 
     return lanes(lanes, number), emit
-
-
-@intrinsic
-def total(_: Any, lanes: Any) -> Any:
-    """The sum of the lanes, by halves."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = args[0]
-        while half := vector.type.count // 2:
-            picks = ir.VectorType(ir.IntType(32), half)
-            front = builder.shuffle_vector(vector, vector, picks(list(range(half))))
-            back = builder.shuffle_vector(vector, vector, picks(list(range(half, 2 * half))))
-            vector = builder.fadd(front, back, flags=IN_ORDER)
-        return builder.extract_element(vector, ir.IntType(32)(0))
-
-    return lanes.dtype(lanes), emit
 
 
 @intrinsic

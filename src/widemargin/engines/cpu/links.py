@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from widemargin.compiling import compiled_lean, inlined
-from widemargin.engines.cpu.lanes import clamp_above, exp2, filled, load, store, width
+from widemargin.engines.cpu.lanes import clamp_above, exp2, filled, load_half, store, width
 from widemargin.kernels import Link
 
 EXP2, POWER = int(Link.EXP2), int(Link.POWER)
@@ -30,7 +30,12 @@ def linked(t: Any, link: int, degree: int) -> Any:
     return (growth + -1.0) / (growth + 1.0)
 
 
+@inlined
+def link_run(products: NDArray[Any], begin: int, end: int, link: int, degree: int) -> None:
+    for at in range(begin, end, width(products) // 2):
+        store(products, at, linked(load_half(products, at), link, degree))
+
+
 @compiled_lean
 def link_in_place(products: NDArray[Any], size: int, link: int, degree: int) -> None:
-    for at in range(0, size, width(products)):
-        store(products, at, linked(load(products, at), link, degree))
+    link_run(products, 0, size, link, degree)

@@ -1,26 +1,25 @@
 """Kernel entries made wholly in registers, for rows with few non-zeros.
 
-Some rows are packed into panels: each line of a panel holds one column, for as many rows as there
-are lanes. A compressed row then streams past, and costs one vector multiply-add for each non-zero.
+Some rows are packed into a panel: each line of it holds one column, for as many rows as there are
+lanes. A compressed row then streams past, and costs one vector multiply-add for each non-zero.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 from numpy.typing import NDArray
 
-from widemargin.arrays import Floats, Indices, Ragged
-from widemargin.compiling import compiled_lean, inlined, inner
-from widemargin.engines.cpu.lanes import load, load_half, load_like, store, total, width
-from widemargin.engines.cpu.links import linked
+from widemargin.arrays import Indices
+from widemargin.compiling import OPTIONS, compiled_lean, inlined, inner
+from widemargin.engines.cpu.lanes import load, store, width
+from widemargin.engines.cpu.links import link_run
 
 #: An unsigned index spares Numba's test for a negative one.
 Unsigned = np.uint64
-#: Line 0 is all zero, for the columns that no packed row uses; line 1 holds the shifts, and
-#: line 2 the packed rows' coefficients.
-RESERVED_LINES = 3
-#: Rows that stream past one panel before the next is packed: they stay in the second-level cache.
-STREAM = 4096
+#: Line 0 is all zero, for the columns that no packed row uses, and line 1 holds the shifts.
+RESERVED_LINES = 2
 
 
 class Rows(NamedTuple):
@@ -31,62 +30,99 @@ class Rows(NamedTuple):
     values: NDArray[Any]
     shifts: NDArray[Any]
 
+    def take(self, chosen: Indices) -> "Rows":
+        starts = np.zeros(len(chosen) + 1, np.int64)
+        np.cumsum(self.starts[1:][chosen] - self.starts[chosen], out=starts[1:])
+        room = (np.empty(starts[-1], part.dtype) for part in (self.columns, self.values))
+        taken = Rows(starts, next(room), next(room), self.shifts[chosen])
+        _copy(self, chosen, taken)
+        return taken
+
 
 class Panels(NamedTuple):
-    """The rows that can be packed, their kernel, and one thread's room to pack them in."""
+    """The rows that can be packed, their kernel, and room to pack them in."""
 
     rows: Rows
     link: int
     degree: int
     lines: NDArray[Any]
-    #: For each column, where its line starts within a panel.
-    place: NDArray[np.uint32]
+    #: Narrow data has a line for every column, and this is their number. Wide data has lines only
+    #: for the columns in use, and this holds each column's line.
+    columns: int | NDArray[np.uint32]
+
+
+@compiled_lean
+def _copy(rows: Rows, chosen: Indices, out: Rows) -> None:
+    for i in range(len(chosen)):
+        start = Unsigned(rows.starts[chosen[i]] - out.starts[i])
+        for entry in range(Unsigned(out.starts[i]), Unsigned(out.starts[i + 1])):
+            out.columns[entry] = rows.columns[start + entry]
+            out.values[entry] = rows.values[start + entry]
+
+
+def _line_of(columns: Any, column: int) -> int:
+    raise NotImplementedError
+
+
+def _give_lines(columns: Any, rows: Rows, chosen: Indices, step: int) -> int:
+    """Number the lines that these rows need, or with a step of 0 forget them. Return the count."""
+    raise NotImplementedError
+
+
+@overload(_line_of, jit_options=OPTIONS, strict=False)
+def _choose_line_of(columns: Any, column: Any) -> Any:
+    if isinstance(columns, types.Array):
+        return lambda columns, column: np.int64(columns[column])
+    return lambda columns, column: RESERVED_LINES + np.int64(column)
+
+
+@overload(_give_lines, jit_options=OPTIONS, strict=False)
+def _choose_give_lines(columns: Any, rows: Any, chosen: Any, step: Any) -> Any:
+    if isinstance(columns, types.Array):
+        return _give_lines_in_use
+    return lambda columns, rows, chosen, step: RESERVED_LINES + columns
+
+
+def _give_lines_in_use(columns: Any, rows: Rows, chosen: Indices, step: int) -> int:
+    count = RESERVED_LINES * step
+    for row in chosen:
+        for entry in range(Unsigned(rows.starts[row]), Unsigned(rows.starts[row + 1])):
+            if not (step and columns[rows.columns[entry]]):
+                columns[rows.columns[entry]] = count
+                count += step
+    return count
 
 
 @inner
-def pack(panels: Panels, chosen: Indices) -> int:
-    """Pack the chosen rows, and return the distance from one panel to the next."""
-    (starts, columns, values, shifts), _, _, lines, place = panels
+def pack(panels: Panels, chosen: Indices, at: int) -> int:
+    """Pack the chosen rows from `at` on, and return the distance from one panel to the next."""
+    (starts, columns, values, shifts), lines = panels.rows, panels.lines
     lanes = width(lines)
-    stride = RESERVED_LINES * lanes
-    for row in chosen:
-        for entry in range(Unsigned(starts[row]), Unsigned(starts[row + 1])):
-            if not place[columns[entry]]:
-                place[columns[entry]] = stride
-                stride += lanes
-    for at in range((len(chosen) + lanes - 1) // lanes * stride):
-        lines[Unsigned(at)] = 0
+    stride = lanes * _give_lines(panels.columns, panels.rows, chosen, np.int64(1))
+    for offset in range((len(chosen) + lanes - 1) // lanes * stride):
+        lines[Unsigned(at + offset)] = 0
     for position in range(len(chosen)):
-        row, lane = chosen[position], position // lanes * stride + position % lanes
-        lines[lane + lanes] = shifts[row]
-        for entry in range(Unsigned(starts[row]), Unsigned(starts[row + 1])):
-            lines[Unsigned(lane + place[columns[entry]])] = values[entry]
+        row, lane = Unsigned(chosen[position]), at + position // lanes * stride + position % lanes
+        lines[Unsigned(lane + lanes)] = shifts[row]
+        for entry in range(Unsigned(starts[row]), Unsigned(starts[row + Unsigned(1)])):
+            lines[Unsigned(lane + lanes * _line_of(panels.columns, columns[entry]))] = values[entry]
     return stride
 
 
-@inner
+@inlined
 def unpack(panels: Panels, chosen: Indices) -> None:
-    starts, columns, _, _ = panels.rows
-    for row in chosen:
-        for entry in range(Unsigned(starts[row]), Unsigned(starts[row + 1])):
-            panels.place[columns[entry]] = 0
+    _give_lines(panels.columns, panels.rows, chosen, np.int64(0))
 
 
 @inlined
-def entries(rows: Rows, row: int, panels: Panels, panel: int) -> Any:
-    """K between one row and the rows packed in the panel that starts at `panel`."""
-    return _some_entries(rows, row, panels, panel, load(panels.lines, 0))
-
-
-@inlined
-def _some_entries(rows: Rows, row: int, panels: Panels, panel: int, like: Any) -> Any:
-    """The first of `entries`, as many as `like` has lanes."""
-    lines, at = panels.lines, Unsigned(row)
-    t = load_like(lines, panel + width(lines), like) + rows.shifts[at]
+def products(rows: Rows, row: int, panels: Panels, panel: int) -> Any:
+    """What the link turns into K, for one row and the rows packed in the panel that starts at `panel`."""
+    lines, lanes, at = panels.lines, width(panels.lines), Unsigned(row)
+    t = load(lines, panel + lanes) + rows.shifts[at]
     for entry in range(Unsigned(rows.starts[at]), Unsigned(rows.starts[at + Unsigned(1)])):
-        line = panel + panels.place[rows.columns[entry]]
-        t = t + load_like(lines, line, like) * rows.values[entry]
-    return linked(t, panels.link, panels.degree)
+        line = _line_of(panels.columns, rows.columns[entry])
+        t = t + load(lines, panel + lanes * line) * rows.values[entry]
+    return t
 
 
 @compiled_lean
@@ -97,87 +133,9 @@ def fill_tile(
     lanes = width(out)
     for first in range(0, len(packed), lanes):
         chosen = packed[first : first + lanes]
-        pack(panels, chosen)
+        pack(panels, chosen, np.int64(0))
         for i in range(len(streamed)):
-            store(out, i * out.shape[1] + first, entries(rows, streamed[i], panels, 0))
+            at = i * out.shape[1] + first
+            store(out, at, products(rows, streamed[i], panels, 0))
+            link_run(out, at, at + lanes, panels.link, panels.degree)
         unpack(panels, chosen)
-
-
-@compiled_lean
-def add_products(
-    rows: Rows,
-    targets: Ragged,
-    begin: int,
-    end: int,
-    panels: Panels,
-    movers: Ragged,
-    coefficients: Floats,
-    out: Floats,
-) -> None:
-    """out[t] += Σⱼ coefficientⱼ K(target t, mover j) within each list, for begin ≤ t < end."""
-    lanes = width(panels.lines)
-    weights = panels.lines[2 * lanes :]
-    for k in range(len(targets.offsets) - 1):
-        last = min(end, targets.offsets[k + 1])
-        for start in range(max(begin, targets.offsets[k]), last, STREAM):
-            for first in range(movers.offsets[k], movers.offsets[k + 1], lanes):
-                chosen = movers.items[first : min(first + lanes, movers.offsets[k + 1])]
-                # Coefficients can be past float32's range, so one scale is kept apart.
-                scale = 1e-300
-                for j in range(len(chosen)):
-                    scale = max(scale, abs(coefficients[first + j]))
-                pack(panels, chosen)
-                for j in range(len(chosen)):
-                    weights[j] = coefficients[first + j] / scale
-                some = slice(start, min(start + STREAM, last))
-                if 2 * len(chosen) > lanes:
-                    _stream(rows, targets.items[some], panels, load(weights, 0), scale, out[some])
-                else:
-                    _stream(
-                        rows, targets.items[some], panels, load_half(weights, 0), scale, out[some]
-                    )
-                unpack(panels, chosen)
-
-
-@inlined
-def _stream(
-    rows: Rows, targets: Indices, panels: Panels, weights: Any, scale: float, out: Floats
-) -> None:
-    row, effect = -1, 0.0
-    for t in range(len(targets)):
-        if targets[t] != row:  # Twins are adjacent, and share their entries.
-            row = targets[t]
-            effect = scale * total(_some_entries(rows, row, panels, 0, weights) * weights)
-        out[t] += effect
-
-
-@compiled_lean
-def add_outputs(
-    rows: Rows,
-    outputs: Ragged,
-    weights: NDArray[Any],
-    scale: float,
-    panels: Panels,
-    packed: Indices,
-    room: NDArray[Any],
-    sums: Floats,
-) -> None:
-    """sums[output, packed] += scale × weight × K(row, packed), for each row's weighted outputs.
-
-    `packed` is a run of consecutive rows.
-    """
-    lanes = width(room)
-    for first in range(0, len(packed), lanes):
-        chosen = packed[first : first + lanes]
-        pack(panels, chosen)
-        for at in range(len(sums) * lanes):
-            room[Unsigned(at)] = 0
-        for row in range(len(rows.shifts)):
-            values = entries(rows, row, panels, 0)
-            for term in range(Unsigned(outputs.offsets[row]), Unsigned(outputs.offsets[row + 1])):
-                at = outputs.items[term] * lanes
-                store(room, at, load(room, at) + values * weights[term])
-        unpack(panels, chosen)
-        for output in range(len(sums)):
-            for lane in range(len(chosen)):
-                sums[output, chosen[0] + lane] += scale * room[Unsigned(output * lanes + lane)]

@@ -50,6 +50,8 @@ class RememberedTiles(CompressedTiles):
         self._start_of, self._filled = np.full(n, UNMADE), 0
         self._lock = threading.Lock()
 
+    adder = Tiles.adder
+
     def add_products(
         self,
         queries: Any,

@@ -5,6 +5,7 @@ The three functions exist in compiled form only, and the source's type picks eac
 
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.extending import overload
 from numpy.typing import NDArray
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 from widemargin.arrays import Indices
 from widemargin.compiling import OPTIONS
 from widemargin.engines.cpu.lanes import store, width
-from widemargin.engines.cpu.panels import Panels, Unsigned, entries, pack, unpack
+from widemargin.engines.cpu.links import link_run
+from widemargin.engines.cpu.panels import Panels, Unsigned, pack, products, unpack
 
 Source = Panels | NDArray[Any]
 
@@ -36,7 +38,7 @@ def close_source(source: Source, rows: Indices) -> None:
 def _choose_open(source: Any, rows: Any) -> Any:
     if isinstance(source, types.Array):
         return lambda source, rows: 0
-    return lambda source, rows: pack(source, rows)
+    return lambda source, rows: pack(source, rows, np.int64(0))
 
 
 @overload(close_source, jit_options=OPTIONS, strict=False)
@@ -65,4 +67,5 @@ def _compute_row(
 ) -> None:
     lanes = width(out)
     for panel in range(size // lanes):
-        store(out, at + panel * lanes, entries(source.rows, rows[i], source, panel * stride))
+        store(out, at + panel * lanes, products(source.rows, rows[i], source, panel * stride))
+    link_run(out, at, at + size, source.link, source.degree)

@@ -18,7 +18,7 @@ from widemargin.engines.cpu.selection import in_play, select_blocks
 from widemargin.engines.cpu.sheet import Sheet
 from widemargin.engines.cpu.shrinking import SHRINK_TO, Wider, is_worth_trying
 from widemargin.engines.cpu.smo import Block, solve_blocks
-from widemargin.engines.cpu.tiles import Tiles
+from widemargin.engines.cpu.tiles import Adder, Tiles
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import (
     FREE,
@@ -46,6 +46,7 @@ class CpuState:
         self._workers, self._budget, self._shrinks = workers, budget, shrinks
         self._wider: list[Wider] = []
         self._sheet: Sheet | None = None
+        self._add: Adder | None = None
         self.reload(batch, batch.p)
         beta, count = batch.start, len(batch.sizes)
 
@@ -147,7 +148,7 @@ class CpuState:
         self._measures = Measures.unknown(len(batch.sizes))
 
     def sharpen(self) -> None:
-        self._tiles, self._sheet = self._exact, None
+        self._tiles, self._sheet, self._add = self._exact, None, None
         self._make_room()
 
     def _make_room(self) -> None:
@@ -166,7 +167,8 @@ class CpuState:
         tiles, rows, gradient = self._tiles, self._active.rows, self._active.gradient
         if tiles.is_compiled:
             movers = Ragged(rows.items[moved.items], moved.offsets)
-            tiles.add_products(tiles, rows, movers, changes, gradient, self._workers)
+            self._add = self._add or tiles.adder(rows, self._budget / 2, self._workers)
+            self._add(movers, changes, gradient)
         else:
             self._current_sheet().add_effect(moved.items, changes, gradient)
         self._moves_since_shrinking += len(changes)
@@ -197,7 +199,7 @@ class CpuState:
         if len(active) > SHRINK_TO * len(wide.beta):
             return
         self._wider.append(Wider(wide, active))
-        self._active, self._sheet = self._wider[-1].narrow(self._blocks), None
+        self._active, self._sheet, self._add = self._wider[-1].narrow(self._blocks), None, None
 
     def _widen(self) -> None:
         """Take back the variables last set aside, and give them the moves that they missed."""
@@ -207,5 +209,6 @@ class CpuState:
         gradient = wide.gradient[aside]
         self._add_effect(self._tiles, wide.rows.pick(aside), narrow, changes, gradient)
         wide.gradient[aside] = gradient
-        self._active, self._sheet, self._moves_since_shrinking = wide, None, 0
+        self._active, self._sheet, self._add = wide, None, None
+        self._moves_since_shrinking = 0
         self._measures.violation[:] = np.inf

@@ -3,7 +3,7 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +27,8 @@ PARTS_AT_ONCE = 4
 
 #: Movers, a row of coefficients for each output that they add to, and those outputs' numbers.
 Term = tuple[Indices, Floats, Indices]
+#: `add_products` for targets that are already known: it takes movers, coefficients and the sums.
+Adder = Callable[[Ragged, Floats, Floats], None]
 
 
 class Tiles(ABC):
@@ -88,6 +90,15 @@ class Tiles(ABC):
             self._add_terms(queries, rows, [term], sums, workers)
             out[targets.span(k)] += sums[0, slots]
 
+    def adder(self, targets: Ragged, budget: float, workers: Workers) -> Adder:
+        """For targets that are met again and again, on which `budget` bytes may be spent."""
+        return partial(self.add_products, self, targets, workers=workers)
+
+    def scaled(self, coefficients: Floats) -> tuple[NDArray[Any], np.float64]:
+        """Weights in the tiles' precision, and their scale: coefficients can pass float32's range."""
+        scale = np.abs(coefficients).max(initial=np.finfo(np.float64).tiny)
+        return (coefficients / scale).astype(self.dtype), scale
+
     def add_expansion(
         self, queries: Self, expansion: Expansion, sums: Floats, workers: Workers
     ) -> None:
@@ -111,14 +122,7 @@ class Tiles(ABC):
 
         def prepare(part: Term) -> tuple[Any, NDArray[Any], np.float64, Indices]:
             movers, coefficients, outputs = part
-            # Coefficients can be past float32's range, so one scale is kept apart.
-            scale = np.abs(coefficients).max() + np.finfo(np.float64).tiny
-            return (
-                self.take_movers(movers),
-                (coefficients / scale).astype(self.dtype),
-                scale,
-                outputs,
-            )
+            return self.take_movers(movers), *self.scaled(coefficients), outputs
 
         def add(chunk: slice) -> None:
             operand = queries.take(rows[chunk])
@@ -131,11 +135,10 @@ class Tiles(ABC):
             workers.share(add, row_chunks(len(rows)))
 
     def share_range(
-        self, task: Callable[[int, int], None], targets: Ragged, movers: Ragged, workers: Workers
+        self, task: Callable[[int, int], None], length: int, entries: float, workers: Workers
     ) -> None:
-        """Split the targets among threads, for a task whose sums do not depend on the cuts."""
-        length, least, most = len(targets.items), *SHARED_WORK
-        work = self.cost * length * len(movers.items) / (len(movers.offsets) - 1)
+        """Split a range among threads, for a task whose sums do not depend on the cuts."""
+        work, (least, most) = self.cost * entries, SHARED_WORK
         if work < 2 * least:
             workers.check()
             return task(0, length)
@@ -194,7 +197,8 @@ class GramTiles(Tiles):
         def add(begin: int, end: int) -> None:
             add_stored_products(self.matrix, targets, begin, end, movers, coefficients, out)
 
-        self.share_range(add, targets, movers, workers)
+        entries = len(out) * len(coefficients) / (len(targets.offsets) - 1)
+        self.share_range(add, len(out), entries, workers)
 
 
 @compiled_lean

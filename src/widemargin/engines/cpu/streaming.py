@@ -1,0 +1,145 @@
+"""Weighted sums of kernel entries: movers stream past panels of targets, and no entry is stored."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.arrays import Floats, Indices, Mask, Ragged
+from widemargin.compiling import compiled_lean
+from widemargin.engines.cpu.lanes import LANE_BYTES, aligned, load, load_half, store, width
+from widemargin.engines.cpu.links import link_run, linked
+from widemargin.engines.cpu.panels import Panels, Rows, Unsigned, pack, products, unpack
+
+#: Terms that are summed in the tiles' precision before they join a float64 sum.
+SHORT_SUM = 16
+
+
+class Targets(NamedTuple):
+    """Lists of rows, cut into panels. Twins are adjacent, and share a lane."""
+
+    rows: Indices
+    #: Panel p serves rows[edges[p] : edges[p + 1]], which are all of list owners[p].
+    edges: Indices
+    owners: Indices
+    #: From one kept panel to the next, or 0 if each is packed anew over the last.
+    stride: int
+    is_packed: Mask
+
+    @classmethod
+    def of(cls, lists: Ragged, lanes: int) -> "Targets":
+        edges, owners = np.empty((2, len(lists.items) // lanes + len(lists.offsets)), np.int64)
+        count = _cut(lists.items, lists.offsets, lanes, edges, owners)
+        return cls(lists.items, edges[: count + 1], owners[:count], 0, np.zeros(count, bool))
+
+
+class Room(NamedTuple):
+    """One thread's room for a panel's rows and sums."""
+
+    chosen: Indices
+    waiting: NDArray[Any]
+    short_sums: NDArray[Any]
+    sums: Floats
+
+    @classmethod
+    def of(cls, dtype: type[np.floating]) -> "Room":
+        lanes = LANE_BYTES // np.dtype(dtype).itemsize
+        short_sums = aligned(lanes, dtype)[:lanes]
+        short_sums[:] = 0
+        return cls(np.empty(lanes, np.int64), aligned(2 * lanes, dtype), short_sums, np.empty(lanes))
+
+
+@compiled_lean
+def _cut(rows: Indices, offsets: Indices, lanes: int, edges: Indices, owners: Indices) -> int:
+    count = 0
+    for k in range(len(offsets) - 1):
+        used, last = lanes, -1
+        for t in range(Unsigned(offsets[k]), Unsigned(offsets[k + 1])):
+            used, last = used + (rows[t] != last), rows[t]
+            if used > lanes:
+                edges[count], owners[count] = t, k
+                count, used = count + 1, 1
+    edges[count] = len(rows)
+    return count
+
+
+@compiled_lean
+def add_products(
+    panels: Panels,
+    targets: Targets,
+    begin: int,
+    end: int,
+    rows: Rows,
+    offsets: Indices,
+    weights: NDArray[Any],
+    scale: float,
+    room: Room,
+    out: Floats,
+) -> None:
+    """out[t] += scale × Σⱼ weightⱼ K(target t, mover j) within each list, for these panels."""
+    chosen, waiting, short_sums, sums = room
+    lanes = width(short_sums)
+    for p in range(begin, end):
+        first, last = offsets[targets.owners[p]], offsets[targets.owners[p] + 1]
+        if first == last:
+            continue
+        served, at, count = targets.rows[targets.edges[p] : targets.edges[p + 1]], p * targets.stride, 0
+        if not targets.is_packed[p]:
+            for row in served:
+                if not count or row != chosen[count - 1]:
+                    chosen[count], count = row, count + 1
+            pack(panels, chosen[:count], at)
+            targets.is_packed[p] = targets.stride > 0
+        for lane in range(lanes):
+            sums[lane] = 0
+        # The link runs one mover behind the products, so that the processor can overlap the two.
+        store(waiting, first % 2 * lanes, products(rows, first, panels, at))
+        for j in range(first, last):
+            if j + 1 < last:
+                store(waiting, (j + 1 & 1) * lanes, products(rows, j + 1, panels, at))
+            for half in range(0, len(short_sums), lanes // 2):
+                values = linked(load_half(waiting, (j & 1) * lanes + half), panels.link, panels.degree)
+                store(short_sums, half, load_half(short_sums, half) + values * weights[Unsigned(j)])
+            if (j - first + 1) % SHORT_SUM == 0 or j + 1 == last:
+                for lane in range(lanes):
+                    sums[lane], short_sums[lane] = sums[lane] + short_sums[lane], 0
+        unpack(panels, chosen[:count])
+        lane, row, edge = 0, served[0], targets.edges[p]
+        for t in range(len(served)):
+            lane, row = lane + (served[t] != row), served[t]
+            out[Unsigned(edge + t)] += scale * sums[Unsigned(lane)]
+
+
+@compiled_lean
+def add_outputs(
+    rows: Rows,
+    outputs: Ragged,
+    weights: NDArray[Any],
+    scale: float,
+    panels: Panels,
+    packed: Indices,
+    room: NDArray[Any],
+    sums: Floats,
+) -> None:
+    """sums[output, packed] += scale × weight × K(row, packed), for each row's weighted outputs.
+
+    `packed` is a run of consecutive rows.
+    """
+    lanes = width(room)
+    spare = len(sums) * lanes
+    for first in range(0, len(packed), lanes):
+        chosen = packed[first : first + lanes]
+        pack(panels, chosen, np.int64(0))
+        for at in range(len(sums) * lanes):
+            room[Unsigned(at)] = 0
+        for row in range(len(rows.shifts)):
+            store(room, spare, products(rows, row, panels, 0))
+            link_run(room, spare, spare + lanes, panels.link, panels.degree)
+            values = load(room, spare)
+            for term in range(Unsigned(outputs.offsets[row]), Unsigned(outputs.offsets[row + 1])):
+                at = outputs.items[term] * lanes
+                store(room, at, load(room, at) + values * weights[term])
+        unpack(panels, chosen)
+        for output in range(len(sums)):
+            for lane in range(len(chosen)):
+                sums[output, chosen[0] + lane] += scale * room[Unsigned(output * lanes + lane)]
