@@ -12,13 +12,14 @@ RIDGE = 1e-9
 MOST_VARIABLES = 2048
 #: Fewer pair updates than this never pay for a factorisation.
 FEWEST_STEPS = 2000
+COLUMNS_AT_ONCE = 32
 
 
 def is_worthwhile(free: Indices, steps: Indices) -> Mask:
     """Whether `steps` of SMO have already cost about as much as `minimise_free` would."""
     # Both in nanoseconds, as measured: only their ratio matters.
     smo = steps * (np.maximum(free, 100) + 100.0)
-    algebra = (free / 30 + 100) * free**2 + 2e6
+    algebra = (free / 60 + 50) * free**2 + 2e6
     return (smo > algebra) & (free > 2) & (free <= MOST_VARIABLES)
 
 
@@ -29,22 +30,21 @@ def minimise_free(problem: Subproblem) -> Floats:
     """
     gram, gradient, start, lower, upper, group = problem
     size = len(start)
-    ridged = np.array(gram, order="F")
+    ridged = np.array(gram.T, order="F")
     ridged.flat[:: size + 1] *= 1 + RIDGE
-    factor, failure = lapack.dpotrf(ridged, overwrite_a=True)
+    factor, failure = lapack.dpotrf(ridged, clean=False, overwrite_a=True)
     if failure:  # The kernel is not positive semi-definite here.
         return start
-    inverse = lapack.dpotri(factor, overwrite_c=True)[0]
-    inverse += np.triu(inverse, 1).T
     groups = [members for members in (~group, group) if members.any()]
     gradient = _without_means(gradient, groups)
-    step, beta = -(inverse @ gradient), start
+    step, *columns = lapack.dpotrs(factor, np.column_stack([-gradient, *groups]))[0].T
+    inverse, beta = _Inverse(factor), start
     taken, moving = np.empty((size, size)), np.ones(size, bool)
-    wall = None
     for rank in range(size):
         # The constraint is normal · step = 0: first each group's sum, then a variable at its wall.
-        normal = np.flatnonzero(groups[rank]) if wall is None else [wall]
-        column = inverse[:, normal].sum(axis=1) - taken[:rank, normal].sum(axis=1) @ taken[:rank]
+        if rank < len(groups):
+            normal, column = np.flatnonzero(groups[rank]), columns[rank]
+        column = column - taken[:rank, normal].sum(axis=1) @ taken[:rank]
         if not (pivot := column[normal].sum()) > 0:
             break
         taken[rank] = column / np.sqrt(pivot)
@@ -61,8 +61,26 @@ def minimise_free(problem: Subproblem) -> Floats:
             break
         beta[wall], moving[wall] = bound[wall], False
         step *= 1 - room[wall]
+        normal, column = np.array([wall]), inverse.column(wall, room)
     change = beta - start
     return beta if change @ (gradient + gram @ change / 2) < 0 else start
+
+
+class _Inverse:
+    """The columns of a matrix's inverse, from its Cholesky factor. Few of them may be needed."""
+
+    def __init__(self, factor: Floats) -> None:
+        self._factor = factor
+        self._columns: dict[int, Floats] = {}
+
+    def column(self, number: int, room: Floats) -> Floats:
+        """Columns are much cheaper in bulk, so those with least room are made along with it."""
+        if number not in self._columns:
+            likely = [v for v in np.argsort(room, kind="stable").tolist() if v not in self._columns]
+            likely = likely[:COLUMNS_AT_ONCE]
+            units = np.arange(len(room))[:, None] == likely
+            self._columns |= zip(likely, lapack.dpotrs(self._factor, units)[0].T, strict=True)
+        return self._columns[number]
 
 
 def _without_means(values: Floats, groups: list[Mask]) -> Floats:

@@ -11,6 +11,9 @@ from widemargin.engines.cpu.lanes import MOST_LANES
 from widemargin.engines.status import FALLS, NOBODY, RISES, SECOND_GROUP
 from widemargin.problem import Batch
 
+#: Added to a gradient, the second puts it out of the running with no branch to mispredict.
+BARRIER = np.array([0, np.inf])
+
 
 class Variables(NamedTuple):
     rows: Ragged
@@ -67,7 +70,7 @@ class Tactics(NamedTuple):
 
 
 #: For kernel values that cost a few multiply-adds. A larger block would leave the last-level cache.
-CHEAP_ENTRIES = Tactics(greedy_above=1024, reach=0.5, smallest_block=256, largest_block=2048)
+CHEAP_ENTRIES = Tactics(greedy_above=1024, reach=0.5, smallest_block=512, largest_block=2048)
 #: For costly ones that are kept, where what counts is how many rows ever move.
 COSTLY_ENTRIES = Tactics(greedy_above=-1, reach=0.0, smallest_block=160, largest_block=2048)
 

@@ -11,10 +11,10 @@ from scipy import sparse
 from widemargin.arrays import Data, Floats, Indices, Ragged, as_dense, read_only, split_range
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.lanes import LANE_BYTES, MOST_LANES, aligned
-from widemargin.engines.cpu.links import link_in_place
+from widemargin.engines.cpu.links import as_multipliers, link_in_place
 from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, Rows, fill_tile
 from widemargin.engines.cpu.streaming import Room, Targets, add_outputs, add_products
-from widemargin.engines.cpu.tiles import Adder, Tiles
+from widemargin.engines.cpu.tiles import Adder, Tiles, scaled, share_range
 from widemargin.engines.embedding import Embedding, suits_float32
 from widemargin.problem import SMALL, Expansion
 from widemargin.threads import Workers
@@ -140,32 +140,34 @@ class CompressedTiles(EmbeddedTiles):
         self.is_compiled = self.n_columns <= NARROW
         compress = _compress_sparse if sparse.issparse(X) else _compress_dense
         starts, columns, values, self.squares = compress(X, embedding, workers)
-        self.rows = Rows(starts, columns, values, embedding.shifts(self.squares))
-        self._longest = int(np.diff(starts).max(initial=1))
+        longest = int(np.diff(starts).max(initial=1))
+        self.rows = Rows(starts, columns, values, embedding.shifts(self.squares), longest)
 
     def _in_float32(self, workers: Workers) -> Self:
         rounded = super()._in_float32(workers)
         with np.errstate(over="ignore"):
-            values, shifts = (part.astype(np.float32) for part in self.rows[2:])
+            values, shifts = (part.astype(np.float32) for part in self.rows[2:4])
         rounded.rows = self.rows._replace(values=values, shifts=shifts)
         return rounded
 
-    def source(self, n_packed: int) -> Panels:
+    def source(self, n_packed: int, rows: Rows | None = None) -> Panels:
+        rows = rows or self.rows
         columns: Any = self.n_columns
         lines = RESERVED_LINES + columns
         if not self.is_compiled:
-            lines = RESERVED_LINES + min(columns, n_packed * self._longest)
+            lines = RESERVED_LINES + min(columns, n_packed * rows.longest)
             columns = np.zeros(columns, np.uint32)
-        return Panels(self.rows, *self._link, aligned(lines * n_packed, self.dtype), columns)
+        return Panels(rows, *self._link, aligned(lines * n_packed, self.dtype), columns)
 
-    def take(self, rows: Indices) -> tuple[Rows, Indices]:
-        return self.rows, rows
+    def take(self, rows: Indices) -> Rows:
+        return self.rows.take(rows)
 
-    def between(self, movers: tuple[Rows, Indices], rows: tuple[Rows, Indices]) -> NDArray[Any]:
-        packed = movers[1]
-        out = np.empty((len(rows[1]), -(-len(packed) // MOST_LANES) * MOST_LANES), self.dtype)
-        fill_tile(*rows, self.source(MOST_LANES), packed, out)
-        return out[:, : len(packed)].T
+    def between(self, movers: Rows, rows: Rows) -> NDArray[Any]:
+        count = len(rows.shifts)
+        out = np.empty((len(movers.shifts), -(-count // MOST_LANES) * MOST_LANES), self.dtype)
+        panels = self.source(MOST_LANES, rows)
+        fill_tile(movers, panels, np.arange(count), out)
+        return out[:, :count]
 
     def add_products(
         self,
@@ -185,18 +187,24 @@ class CompressedTiles(EmbeddedTiles):
         lanes = LANE_BYTES // np.dtype(self.dtype).itemsize
         targets, lines, kept = Targets.of(lists, lanes), RESERVED_LINES + self.n_columns, None
         n_panels = len(targets.owners)
-        if self.is_compiled and lines < KEPT_LINES * self.cost and n_panels * lines * LANE_BYTES < budget:
+        if (
+            self.is_compiled
+            and lines < KEPT_LINES * self.cost
+            and n_panels * lines * LANE_BYTES < budget
+        ):
             targets, kept = targets._replace(stride=lines * lanes), queries.source(n_panels * lanes)
 
         def add(movers: Ragged, coefficients: Floats, out: Floats) -> None:
-            terms = self.rows.take(movers.items), movers.offsets, *self.scaled(coefficients)
+            weights, scale = scaled(coefficients)
+            multipliers = as_multipliers(weights, self._link[0], self.dtype)
+            terms = self.rows.take(movers.items), movers.offsets, multipliers, scale
 
             def add_panels(begin: int, end: int) -> None:
                 panels, room = kept or queries.source(lanes), Room.of(self.dtype)
                 add_products(panels, targets, begin, end, *terms, room, out)
 
             entries = len(lists.items) * len(coefficients) / (len(lists.offsets) - 1)
-            self.share_range(add_panels, n_panels, entries, workers)
+            share_range(add_panels, n_panels, self.cost * entries, workers)
 
         return add
 
@@ -214,15 +222,19 @@ class CompressedTiles(EmbeddedTiles):
         outputs = Ragged(
             expansion.outputs[run, rival], np.searchsorted(vector, np.arange(len(self.squares) + 1))
         )
-        weights, scale = self.scaled(expansion.coefficients[rival, vector])
+        weights, scale = scaled(expansion.coefficients[rival, vector])
+        weights = weights.astype(self.dtype)
 
         def add(begin: int, end: int) -> None:
-            panels, room = queries.source(MOST_LANES), aligned((len(sums) + 1) * MOST_LANES, self.dtype)
+            panels, room = (
+                queries.source(MOST_LANES),
+                aligned((len(sums) + 1) * MOST_LANES, self.dtype),
+            )
             add_outputs(
                 self.rows, outputs, weights, scale, panels, rows.items[begin:end], room, sums
             )
 
-        self.share_range(add, len(rows.items), len(rows.items) * len(vectors.items), workers)
+        share_range(add, len(rows.items), self.cost * len(rows.items) * len(vectors.items), workers)
 
 
 Compressed = tuple[Indices, NDArray[np.uint32], Floats, Floats]

@@ -1,5 +1,6 @@
 """Choose the tiles for the data, and spread problems and predictions over the threads."""
 
+import heapq
 import itertools
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -22,9 +23,9 @@ from widemargin.threads import Workers, single_threaded_blas
 
 #: Compressed rows beat BLAS up to this many non-zeros a row, or this share of the columns.
 FEW_NONZEROS, FEW_NONZEROS_SHARE = 64, 0.25
-#: Small problems are loaded together, which spares each a Python loop of its own. A batch holds
-#: an eighth of all the variables, within these numbers.
-BATCH_VARIABLES = 4096, 65536
+#: Small problems are loaded together, which spares each a Python loop of its own. There are at
+#: least this many batches, as long as each has between these numbers of variables.
+FEWEST_BATCHES, BATCH_VARIABLES = 4, (4096, 65536)
 #: The cache is cut into a fixed number of shares, so that the thread count changes no result.
 CACHE_SHARES = 16
 #: Below this many multiply-adds, a prediction costs less than the choice of a faster path.
@@ -121,13 +122,12 @@ def gather_batches(problems: Sequence[DualProblem], together: bool) -> list[list
     """Number the problems of each batch, the largest first so that the threads end together."""
     sizes = [len(problem.rows) for problem in problems]
     fewest, most = BATCH_VARIABLES
-    capacity = min(max(sum(sizes) / 8, fewest), most) if together else 0
-    batches: list[list[int]] = []
-    held = np.inf
-    for number in sorted(range(len(sizes)), key=lambda number: -sizes[number]):
-        if held + sizes[number] > capacity:
-            batches.append([])
-            held = 0
-        batches[-1].append(number)
-        held += sizes[number]
+    count = max(min(sum(sizes) // fewest, FEWEST_BATCHES), -(-sum(sizes) // most), 1)
+    count = min(count + count % 2 * (count > 1), len(sizes)) if together else len(sizes)
+    batches: list[list[int]] = [[] for _ in range(count)]
+    lightest = [(0, number) for number in range(count)]
+    for problem in sorted(range(len(sizes)), key=lambda problem: -sizes[problem]):
+        held, number = lightest[0]
+        batches[number].append(problem)
+        heapq.heapreplace(lightest, (held + sizes[problem], number))
     return batches

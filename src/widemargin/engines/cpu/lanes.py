@@ -7,11 +7,13 @@ whatever registers the processor has. Nothing here checks bounds: callers pad to
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
@@ -20,7 +22,7 @@ LANE_BYTES = 256
 #: The lane count of float32, and a multiple of float64's.
 MOST_LANES = LANE_BYTES // 4
 CACHE_LINE = 64
-#: Numba adds "reassoc" to an instruction without flags, which would undo `exp2`'s rounding.
+#: Numba adds "reassoc" to an instruction without flags, which would undo `exp2_factors`'s rounding.
 IN_ORDER = ["contract"]
 #: By bit width: the degree that reaches the format's precision, and the exponent below which the
 #: result stays put, because subnormal numbers are slow.
@@ -109,6 +111,19 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start bringing an element into the cache. Any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address, number = _address(context, builder, array, args, types.uint8), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, number(0), number(3), number(1)])  # Read, keep, data.
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def filled(_: Any, lanes: Any, number: Any) -> Any:
     """Lanes like the given ones, all holding one number."""
 
@@ -128,16 +143,33 @@ def clamp_above(_: Any, lanes: Any, ceiling: Any) -> Any:
 
 
 @intrinsic
-def exp2(_: Any, lanes: Any) -> Any:
-    """2 to each lane, for lanes below the format's largest exponent; NaN counts as −∞.
+def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    """One instruction, where the processor has it, even if branches meet after it."""
 
-    2ᵗ = 2ⁿ × 2ᵗ⁻ⁿ for the nearest whole n. A polynomial gives the second factor, and the first is
-    an integer addition to its exponent bits.
-    """
-    bits = lanes.dtype.bitwidth
-    mantissa = np.finfo(str(lanes.dtype)).nmant
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(args[0].type, [args[0].type] * 3)
+        name = f"llvm.fmuladd.v{left.count}f{left.dtype.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return left(left, right, addend), emit
+
+
+@cache
+def exp2_polynomial(bits: int) -> NDArray[np.float64]:
+    """The coefficients, from the highest, that give 2ᶠ for −½ ≤ f ≤ ½ to a format's precision."""
     fit = np.polynomial.Chebyshev.interpolate(np.exp2, EXP2_DEGREE[bits], domain=(-0.5, 0.5))
-    highest, *rest = fit.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist()
+    return fit.convert(kind=np.polynomial.Polynomial).coef[::-1]
+
+
+@intrinsic
+def exp2_factors(_: Any, lanes: Any, polynomials: Any, which: Any) -> Any:
+    """2ᵗ⁻ⁿ and 2ⁿ for the nearest whole n, where t is below the format's largest exponent.
+
+    NaN counts as −∞. `polynomials` is None, or each of its rows is a multiple of `exp2_polynomial`,
+    which multiplies the first factor at no cost.
+    """
+    bits, format = lanes.dtype.bitwidth, np.finfo(str(lanes.dtype))
+    constants = exp2_polynomial(bits).tolist()
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         floats, integers = args[0].type, ir.VectorType(ir.IntType(bits), lanes.count)
@@ -145,16 +177,28 @@ def exp2(_: Any, lanes: Any) -> Any:
         def every(number: float) -> Any:
             return floats([number] * lanes.count)
 
-        floor, rounder = every(EXP2_FLOOR[bits]), every(1.5 * 2.0**mantissa)
+        def coefficient(k: int) -> Any:
+            if polynomials == types.none:
+                return every(constants[k])
+            at = builder.add(builder.mul(args[2], args[2].type(len(constants))), args[2].type(k))
+            address = _address(context, builder, polynomials, (args[1], at), lanes.dtype)
+            number = builder.load(address, typ=floats.element)
+            return _broadcast(context, builder, number, lanes.dtype, lanes)
+
+        floor = every(EXP2_FLOOR[bits])
         t = builder.select(builder.fcmp_ordered(">", args[0], floor), args[0], floor)
-        # A sum this large has no bits for a fraction, so n is left in its lowest ones.
+        # A sum this large has no bits for a fraction, so its lowest ones are n's biased exponent.
+        rounder = every(1.5 * 2.0**format.nmant + format.maxexp - 1)
         holds_n = builder.fadd(t, rounder, flags=IN_ORDER)
         fraction = builder.fsub(t, builder.fsub(holds_n, rounder, flags=IN_ORDER), flags=IN_ORDER)
-        value = every(highest)
-        for coefficient in rest:
+        value = coefficient(0)
+        for k in range(1, len(constants)):
             value = builder.fmul(value, fraction, flags=IN_ORDER)
-            value = builder.fadd(value, every(coefficient), flags=IN_ORDER)
-        n = builder.shl(builder.bitcast(holds_n, integers), integers([mantissa] * lanes.count))
-        return builder.bitcast(builder.add(builder.bitcast(value, integers), n), floats)
+            value = builder.fadd(value, coefficient(k), flags=IN_ORDER)
+        power = builder.shl(
+            builder.bitcast(holds_n, integers), integers([format.nmant] * lanes.count)
+        )
+        factors = value, builder.bitcast(power, floats)
+        return context.make_tuple(builder, signature.return_type, factors)
 
-    return lanes(lanes), emit
+    return types.UniTuple(lanes, 2)(lanes, polynomials, types.intp), emit

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Indices
 from widemargin.compiling import OPTIONS, compiled_lean, inlined, inner
-from widemargin.engines.cpu.lanes import load, store, width
+from widemargin.engines.cpu.lanes import load, prefetch, store, width
 from widemargin.engines.cpu.links import link_run
 
 #: An unsigned index spares Numba's test for a negative one.
@@ -29,12 +29,14 @@ class Rows(NamedTuple):
     columns: NDArray[np.uint32]
     values: NDArray[Any]
     shifts: NDArray[Any]
+    #: No row has more entries than this.
+    longest: int
 
     def take(self, chosen: Indices) -> "Rows":
         starts = np.zeros(len(chosen) + 1, np.int64)
         np.cumsum(self.starts[1:][chosen] - self.starts[chosen], out=starts[1:])
         room = (np.empty(starts[-1], part.dtype) for part in (self.columns, self.values))
-        taken = Rows(starts, next(room), next(room), self.shifts[chosen])
+        taken = Rows(starts, next(room), next(room), self.shifts[chosen], self.longest)
         _copy(self, chosen, taken)
         return taken
 
@@ -51,8 +53,20 @@ class Panels(NamedTuple):
     columns: int | NDArray[np.uint32]
 
 
+@inner
+def _fetch(rows: Rows, chosen: Indices) -> None:
+    """Start on all the cache misses at once: loops of uneven length would wait for each."""
+    for row in chosen:
+        first, last = rows.starts[Unsigned(row)], rows.starts[Unsigned(row + 1)] - 1
+        prefetch(rows.shifts, row)
+        for entry in (first, last):
+            prefetch(rows.columns, entry)
+            prefetch(rows.values, entry)
+
+
 @compiled_lean
 def _copy(rows: Rows, chosen: Indices, out: Rows) -> None:
+    _fetch(rows, chosen)
     for i in range(len(chosen)):
         start = Unsigned(rows.starts[chosen[i]] - out.starts[i])
         for entry in range(Unsigned(out.starts[i]), Unsigned(out.starts[i + 1])):
@@ -96,8 +110,9 @@ def _give_lines_in_use(columns: Any, rows: Rows, chosen: Indices, step: int) -> 
 @inner
 def pack(panels: Panels, chosen: Indices, at: int) -> int:
     """Pack the chosen rows from `at` on, and return the distance from one panel to the next."""
-    (starts, columns, values, shifts), lines = panels.rows, panels.lines
+    (starts, columns, values, shifts, _), lines = panels.rows, panels.lines
     lanes = width(lines)
+    _fetch(panels.rows, chosen)
     stride = lanes * _give_lines(panels.columns, panels.rows, chosen, np.int64(1))
     for offset in range((len(chosen) + lanes - 1) // lanes * stride):
         lines[Unsigned(at + offset)] = 0
@@ -116,7 +131,7 @@ def unpack(panels: Panels, chosen: Indices) -> None:
 
 @inlined
 def products(rows: Rows, row: int, panels: Panels, panel: int) -> Any:
-    """What the link turns into K, for one row and the rows packed in the panel that starts at `panel`."""
+    """What the link turns into K, between one row and the panel that starts at `panel`."""
     lines, lanes, at = panels.lines, width(panels.lines), Unsigned(row)
     t = load(lines, panel + lanes) + rows.shifts[at]
     for entry in range(Unsigned(rows.starts[at]), Unsigned(rows.starts[at + Unsigned(1)])):
@@ -126,16 +141,13 @@ def products(rows: Rows, row: int, panels: Panels, panel: int) -> Any:
 
 
 @compiled_lean
-def fill_tile(
-    rows: Rows, streamed: Indices, panels: Panels, packed: Indices, out: NDArray[Any]
-) -> None:
-    """out[i, j] = K(streamed[i], packed[j]), where the rows of `out` are padded to whole lanes."""
+def fill_tile(rows: Rows, panels: Panels, packed: Indices, out: NDArray[Any]) -> None:
+    """out[i, j] = K(row i, packed[j]), where the rows of `out` are padded to whole lanes."""
     lanes = width(out)
     for first in range(0, len(packed), lanes):
         chosen = packed[first : first + lanes]
         pack(panels, chosen, np.int64(0))
-        for i in range(len(streamed)):
-            at = i * out.shape[1] + first
-            store(out, at, products(rows, streamed[i], panels, 0))
-            link_run(out, at, at + lanes, panels.link, panels.degree)
+        for i in range(len(out)):
+            store(out, i * out.shape[1] + first, products(rows, i, panels, 0))
         unpack(panels, chosen)
+    link_run(out, 0, out.size, panels.link, panels.degree)

@@ -44,7 +44,7 @@ class RememberedTiles(CompressedTiles):
         n = len(self.squares)
         self._width = -(-n // MOST_LANES) * MOST_LANES
         self._panels = self.source(self._width)
-        self._stride = _pack_all(self._panels, np.arange(n))
+        _pack_all(self._panels, np.arange(n))
         # Memory that is never written is never taken.
         self._kept = aligned(n * self._width, self.dtype)
         self._start_of, self._filled = np.full(n, UNMADE), 0
@@ -68,21 +68,18 @@ class RememberedTiles(CompressedTiles):
         workers.check()
         layout = self._kept, self._width, self._start_of
         with self._lock:
-            self._filled = _make_rows(
-                self._panels, self._stride, movers.items, self._filled, *layout
-            )
+            self._filled = _make_rows(self._panels, movers.items, self._filled, *layout)
         _add_rows(targets, movers, coefficients, out, *layout)
 
 
 @compiled
-def _pack_all(panels: Panels, rows: Indices) -> int:
-    return open_source(panels, rows)
+def _pack_all(panels: Panels, rows: Indices) -> None:
+    open_source(panels, rows)
 
 
 @compiled
 def _make_rows(
     panels: Panels,
-    stride: int,
     rows: Indices,
     filled: int,
     kept: NDArray[Any],
@@ -91,7 +88,7 @@ def _make_rows(
 ) -> int:
     for i in range(len(rows)):
         if start_of[rows[i]] == UNMADE:
-            make_row(panels, rows, width, stride, i, kept, filled)
+            make_row(panels, rows, width, i, kept, filled)
             start_of[rows[i]] = filled
             filled += width
     return filled

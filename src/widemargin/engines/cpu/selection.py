@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Mask
 from widemargin.compiling import compiled_lean, inlined, inner
-from widemargin.engines.cpu.blocks import Blocks, Tactics, Variables, centre_of
+from widemargin.engines.cpu.blocks import BARRIER, Blocks, Tactics, Variables, centre_of
 from widemargin.engines.cpu.lanes import MOST_LANES
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import (
@@ -30,8 +30,6 @@ CLEAR_VIOLATION = 0.1
 #: A key is a violation's bits with these lowest ones given over to the number of its deal.
 DEAL_BITS = (1 << 24) - 1
 NO_OFFER = -(1 << 63)
-#: Added to a gradient, the second puts it out of the running with no branch to mispredict.
-BARRIER = np.array([0, np.inf])
 
 
 @compiled_lean

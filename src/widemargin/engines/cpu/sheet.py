@@ -1,6 +1,7 @@
 """The kernel values of one problem's active rows, for tiles that are too costly to make twice."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,22 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Ragged, split_range
 from widemargin.compiling import compiled_lean
+from widemargin.engines.cpu.block import Block
 from widemargin.engines.cpu.tiles import (
     TILE_MOVERS,
     Tiles,
-    add_stored_products,
     row_chunks,
+    share_range,
     without_twins,
 )
+from widemargin.engines.status import NOBODY
 from widemargin.threads import Workers
 
 ABSENT = -1
+#: Rows that are transposed together: they stay in the first-level cache.
+STRIP = 16
+#: What reading a kept entry costs, in multiply-adds.
+READING_COST = 12
 
 
 class KeptRows:
@@ -55,14 +62,10 @@ class KeptRows:
             self.overflowed = True
             return False
         self._admit(movers, take)
-        targets, slots = Ragged.single(self._column_of), Ragged.single(self._slot_of[names])
-
-        def add(part: slice) -> None:
-            add_stored_products(
-                self._cache, targets, part.start, part.stop, slots, changes, gradient
-            )
-
-        self._workers.share(add, row_chunks(len(gradient)))
+        slots, sums = self._slot_of[names], np.zeros(len(self._rows))
+        add = partial(add_rows, self._cache, slots, changes, sums)
+        share_range(add, len(sums), len(sums) * len(slots) * READING_COST, self._workers)
+        gradient += sums[self._column_of]
         return True
 
     def _admit(self, movers: Indices, take: Callable[[Indices], Any]) -> None:
@@ -96,24 +99,33 @@ class Sheet(KeptRows):
     def __init__(self, tiles: Tiles, rows: Indices, budget: float, workers: Workers) -> None:
         super().__init__(tiles, rows, len(rows), budget, workers)
 
-    def block(self, variables: Indices) -> tuple[NDArray[Any], Indices]:
-        """Return the kernel matrix of these variables, and each one's place in it."""
-        columns = self._column_of[variables]
-        order = np.argsort(self._slot_of[columns] == ABSENT, kind="stable")
-        columns = columns[order]
-        slots = self._slot_of[columns]
-        held = np.count_nonzero(slots != ABSENT)
-        matrix = np.empty((len(columns), len(columns)), self._tiles.dtype)
-        _copy_known(self._cache, slots[:held], columns, matrix)
-        rows = self._rows[columns[held:]]
+    def fill(self, block: Block, members: Indices) -> int:
+        """Make every member's row of the block's matrix, and return their number."""
+        present = np.flatnonzero(members != NOBODY)
+        columns = self._column_of[members]
+        slots = self._slot_of[columns[present]]
+        held, new, slots = (
+            present[slots != ABSENT],
+            present[slots == ABSENT],
+            slots[slots != ABSENT],
+        )
+        matrix = block.matrix[: len(present) * len(members)].reshape(-1, len(members))
+        known, unknown = matrix[: len(held)], matrix[len(held) :]
+        rows = self._rows[columns[new]]
         operand = self._tiles.take(rows)
 
-        def fill(part: slice) -> None:
-            corner = matrix[held:, held:]
-            corner[part] = self._tiles.between(self._tiles.take_movers(rows[part]), operand)
+        def copy(part: slice) -> None:
+            _copy_known(self._cache, slots[part], columns, known[part])
 
-        self._workers.share(fill, row_chunks(len(rows)))
-        return matrix, np.argsort(order)
+        def fill(part: slice) -> None:
+            corner = self._tiles.between(self._tiles.take_movers(rows[part]), operand)
+            _complete(known, held, np.ascontiguousarray(corner), new, part.start, unknown[part])
+
+        self._workers.share(copy, row_chunks(len(held)))
+        self._workers.share(fill, row_chunks(len(new)))
+        block.made_at[: len(members)] = -1
+        block.made_at[np.concatenate([held, new])] = np.arange(len(present)) * len(members)
+        return len(present)
 
     def add_effect(self, variables: Indices, changes: Floats, gradient: Floats) -> None:
         """gradient += K(all, variables) @ changes."""
@@ -128,10 +140,44 @@ class Sheet(KeptRows):
 
 @compiled_lean
 def _copy_known(cache: NDArray[Any], slots: Indices, columns: Indices, out: NDArray[Any]) -> None:
-    """Fill the first rows of `out` from the cache, and its first columns by symmetry."""
     for i in range(len(slots)):
         for j in range(len(columns)):
             out[i, j] = cache[np.uint64(slots[i]), np.uint64(columns[j])]
-    for j in range(len(slots), len(columns)):
-        for i in range(len(slots)):
-            out[j, i] = out[i, j]
+
+
+@compiled_lean
+def _complete(
+    known: NDArray[Any],
+    held: Indices,
+    corner: NDArray[Any],
+    new: Indices,
+    first: int,
+    out: NDArray[Any],
+) -> None:
+    """Fill the rows of new[first:]: by symmetry where they meet held ones, else from the corner."""
+    for start in range(0, len(out), STRIP):
+        end = min(start + STRIP, len(out))
+        for i in range(start, end):
+            for j in range(out.shape[1]):
+                out[i, j] = 0
+            for j in range(len(new)):
+                out[i, np.uint64(new[j])] = corner[i, j]
+        for j in range(len(held)):
+            for i in range(np.uint64(start), np.uint64(end)):
+                out[i, np.uint64(held[j])] = known[j, np.uint64(new[np.uint64(first) + i])]
+
+
+@compiled_lean
+def add_rows(
+    cache: NDArray[Any], slots: Indices, changes: Floats, out: Floats, begin: int, end: int
+) -> None:
+    """out[begin:end] += changes @ cache[slots, begin:end], two rows at a time."""
+    for j in range(0, len(slots), 2):
+        other = min(j + 1, len(slots) - 1)
+        one, two, weight = (
+            np.uint64(slots[j]),
+            np.uint64(slots[other]),
+            changes[other] * (other > j),
+        )
+        for t in range(np.uint64(begin), np.uint64(end)):
+            out[t] += changes[j] * cache[one, t] + weight * cache[two, t]

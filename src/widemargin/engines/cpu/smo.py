@@ -1,65 +1,46 @@
 """Solve each problem's block by SMO, with second-order choice of the pair.
 
-A row of the block's kernel matrix is made when SMO first needs it: many variables never move. The
-block's gradient is kept in float32, centred and divided by the starting violation, which is ample
-for the few digits that one block gains.
+A row of the block's kernel matrix is made when SMO first needs it: many variables never move.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from widemargin.arrays import Floats, Indices
-from widemargin.compiling import compiled_lean, inlined
+from widemargin.arrays import Floats
+from widemargin.compiling import compiled_lean, inlined, inner
+from widemargin.engines.cpu.block import F32, I32, POSITION_BITS, Block, gather, scatter
 from widemargin.engines.cpu.blocks import Blocks, Moves, Tactics, Variables, centre_of
-from widemargin.engines.cpu.lanes import MOST_LANES, aligned
+from widemargin.engines.cpu.momentum import Momentum, end_spell, start_spells
 from widemargin.engines.cpu.panels import Unsigned
-from widemargin.engines.cpu.sources import Source, close_source, make_row, open_source
+from widemargin.engines.cpu.sources import Source, make_row, open_source
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import (
-    FALLS,
     FAR,
     NOBODY,
-    RISES,
-    SECOND_GROUP,
     SNAP,
     STEPS_A_VARIABLE,
 )
 
-F32, I32 = np.float32, np.int32
 #: A block is solved to a share of its violation, since the rest of the problem will disturb it:
 #: the first for a sample, the second for the worst violators. None goes past the third.
 LOOSELY, GREEDILY, FULLY = 0.3, 0.1, 1e-4
-#: With no more movers than this the update costs a panel or two whatever they do, so it pays to
-#: solve fully, until that has cost half a panel.
-FEW_MOVERS = 2 * MOST_LANES
-#: A key is a float's bits with these lowest ones given over to a position, so that one integer
-#: maximum, which vectorises, finds both. It limits a block to 4096 variables.
-POSITION_BITS = 4095
+#: With no more movers than the first, a round costs much the same whatever they do. So it pays to
+#: solve fully, until that has cost the second's number of sweeps over all the problem's variables.
+FEW_MOVERS, CHEAP_SWEEPS = 128, 32
+#: Pair updates between leaps. A spell in which more than this share of them meet a bound is
+#: still sorting the variables out, and gets no leap.
+SPELL, UNSETTLED = 192, 0.25
 
 
-class Block(NamedTuple):
-    """Room for one block. `up` and `down` are 0 where a variable can go that way, else infinite."""
+class Aims(NamedTuple):
+    """When a block is solved well enough. Violations are shares of the starting one."""
 
-    rows: Indices
-    G: NDArray[np.float32]
-    up: NDArray[np.float32]
-    down: NDArray[np.float32]
-    #: K(x, x), as a share of the block's largest.
-    own: NDArray[Any]
-    #: The rows of kernel values that have been made, and where each variable's starts, or -1.
-    matrix: NDArray[Any]
-    made_at: Indices
-    #: β as the round began.
-    before: Floats
-
-    @classmethod
-    def with_room(cls, size: int, dtype: type[np.floating]) -> "Block":
-        G, up, down = (aligned(size, F32) for _ in range(3))
-        rows, made_at = np.empty((2, size), np.int64)
-        own, matrix = aligned(size, dtype), aligned(size * size, dtype)
-        return cls(rows, G, up, down, own, matrix, made_at, np.empty(size))
+    enough: float
+    #: While few have moved, and for up to `cheap_steps` pair updates, it goes on to this.
+    finished: float
+    cheap_steps: int
+    max_steps: int
 
 
 @compiled_lean
@@ -74,95 +55,119 @@ def solve_blocks(
     max_steps: int,
     tactics: Tactics,
     block: Block,
+    ready: int,
+    momentum: Momentum,
     moves: Moves,
 ) -> None:
-    """Improve β in place, and list what moved."""
-    (all_rows, offsets), lower, upper, beta, gradient, status = variables
-    rows, G, up, down, own, matrix, made_at, before = block
-    n_moved = 0
+    """Improve β in place, and list what moved. `ready` rows of a lone block are already made."""
+    offsets, n_moved = variables.rows.offsets, np.int64(0)
     for k in range(len(targets)):
-        violation, members, n_variables = (
-            measures.violation[k],
-            blocks.members[k],
-            offsets[k + 1] - offsets[k],
-        )
-        split, size = blocks.ends[k, 0], blocks.ends[k, 1] if violation > targets[k] else 0
+        violation, n_variables = measures.violation[k], offsets[k + 1] - offsets[k]
+        if violation > targets[k]:
+            split, size = blocks.ends[k, 0], blocks.ends[k, 1]
+            members, n_members = blocks.members[k, :size], 0
+            scale = gather(variables, members, diagonal, offsets[k], block)
+            for group in range(2):
+                centre = centre_of(measures.low[k, group], measures.high[k, group])
+                for t in range(group * split, size if group else split):
+                    excess = variables.gradient[Unsigned(max(members[t], offsets[k]))] - centre
+                    block.G[t] = min(max(excess / violation, -FAR), FAR)
+                    n_members += members[t] != NOBODY
+            if not ready:
+                open_source(source, block.rows[:size])
+                for t in range(size):
+                    block.made_at[t], block.matrix[t] = -1, 0
 
-        # Gather. Each group's search for its best riser starts from one that it knows.
-        scale, n_members, riser, other_riser = 1e-30, 0, 0, split
-        for t in range(size):
-            v, group = max(members[t], offsets[k]), np.int64(t >= split)
-            movable = 0 if members[t] == NOBODY else status[v]
-            rows[t], made_at[t], before[t], matrix[t] = all_rows[v], -1, beta[v], 0
-            centre = centre_of(measures.low[k, group], measures.high[k, group])
-            G[t] = min(max((gradient[v] - centre) / violation, -FAR), FAR)
-            up[t], down[t] = 0 if movable & RISES else np.inf, 0 if movable & FALLS else np.inf
-            scale, n_members = max(scale, abs(diagonal[rows[t]])), n_members + (movable > 0)
-            if movable & RISES and gradient[v] == measures.low[k, group]:
-                riser, other_riser = (riser, t) if group else (t, other_riser)
-        for t in range(size):
-            own[t] = diagonal[rows[t]] / scale
-        # Variables outside the block will add to its violation, so a part aims below the target.
-        is_whole = n_members == n_variables
-        finished = max(FULLY, targets[k] / violation * (0.95 if is_whole else 0.5))
-        enough = GREEDILY if measures.free[k] > tactics.greedy_above else LOOSELY
-        enough = finished if is_whole else max(finished, enough)
-
-        stride, begin, end = open_source(source, rows[:size]), 0, split
-        made = row_i = row_j = idle = 0
-        pull = 0.0
-        for taken in range(STEPS_A_VARIABLE * size):
-            if split < size:  # The groups take turns.
-                _sweep(block, begin, end, row_i, row_j, pull, riser)
-                begin, end = (0, split) if begin else (split, size)
-                riser, other_riser = other_riser, riser
-            i = j = riser = _sweep(block, begin, end, row_i, row_j, pull, riser)
-            worst, pull = F32(0), 0.0
-            if not up[i]:
-                made = _ensure_row(source, block, size, stride, i, made)
-                j, worst = _partner(block, begin, end, i, 2 / scale, roundoff)
-            is_cheap = made <= FEW_MOVERS * size and taken * size < MOST_LANES / 2 * n_variables
-            if not (worst > (finished if is_cheap else enough) and G[j] - down[j] > G[i]):
-                idle += 1
-                if idle > (split < size):
-                    break
-                continue
-            made = _ensure_row(source, block, size, stride, j, made)
-
-            row_i, row_j, rising, falling = made_at[i], made_at[j], members[i], members[j]
-            same = np.float64(matrix[row_i + i]) + matrix[row_j + j]
-            curvature = max(same - matrix[row_i + j] - matrix[row_j + i], roundoff * abs(same))
-            room_i, room_j = upper[rising] - beta[rising], beta[falling] - lower[falling]
-            step = min((G[j] - G[i]) * violation / curvature, min(room_i, room_j))
-            reach = step + SNAP * (step + abs(beta[rising]) + abs(beta[falling]))
-            beta[rising] = upper[rising] if room_i <= reach else beta[rising] + step
-            beta[falling] = lower[falling] if room_j <= reach else beta[falling] - step
-            up[i], down[i] = np.inf if room_i <= reach else 0, 0
-            up[j], down[j] = 0, np.inf if room_j <= reach else 0
-            pull, riser, idle = step / violation, j, 0
-            measures.steps[k] += 1
-            if measures.steps[k] >= max_steps:
-                break
-        close_source(source, rows[:size])
-
-        for t in range(size):
-            v = members[t]
-            if v != NOBODY and beta[v] != before[t]:
-                movable = RISES * (beta[v] < upper[v]) | FALLS * (beta[v] > lower[v])
-                status[v] = status[v] & SECOND_GROUP | movable
-                moves.variables.items[n_moved], moves.changes[n_moved] = v, beta[v] - before[t]
-                n_moved += 1
+            # Variables outside the block will add to its violation, so a part aims lower.
+            is_whole = n_members == n_variables
+            finished = max(FULLY, targets[k] / violation * (0.95 if is_whole else 0.7))
+            enough = GREEDILY if measures.free[k] > tactics.greedy_above else LOOSELY
+            enough = finished if is_whole else max(finished, enough)
+            steps = min(STEPS_A_VARIABLE * size, max_steps - measures.steps[k])
+            aims = Aims(enough, finished, CHEAP_SWEEPS * n_variables // size, steps)
+            measures.steps[k] += _improve(
+                source, block, momentum, split, size, ready, violation, scale, roundoff, aims
+            )
+            n_moved = scatter(block, members, variables, moves, n_moved)
         moves.variables.offsets[k + 1] = n_moved
 
 
+@inner
+def _improve(
+    source: Source,
+    block: Block,
+    momentum: Momentum,
+    split: int,
+    size: int,
+    made: int,
+    violation: float,
+    scale: float,
+    roundoff: float,
+    aims: Aims,
+) -> int:
+    """Return the number of pair updates. Each is applied to G by the next one's sweep."""
+    _, beta, lower, upper, G, up, down, _, matrix, made_at = block
+    # Each group's search for its best riser starts from one that it knows.
+    riser, other_riser = _first_riser(block, 0, split), _first_riser(block, split, size)
+    begin, end, pull = np.int64(0), split, 0.0
+    steps = row_i = row_j = idle = spell = walls = np.int64(0)
+    start_spells(block, momentum, size)
+    while steps < aims.max_steps:
+        if spell >= min(size // 4, SPELL):
+            _sweep(block, 0, size, row_i, row_j, pull, riser)
+            end_spell(block, momentum, split, size, violation, scale, walls < UNSETTLED * spell)
+            spell, walls, pull = 0, 0, 0.0
+        if split < size:  # The groups take turns.
+            _sweep(block, begin, end, row_i, row_j, pull, riser)
+            begin, end = (0, split) if begin else (split, size)
+            riser, other_riser = other_riser, riser
+        i = j = riser = _sweep(block, begin, end, row_i, row_j, pull, riser)
+        worst, pull = F32(0), 0.0
+        if not up[i]:
+            made = _ensure_row(source, block, size, i, made)
+            j, worst = _partner(block, begin, end, i, 2 / scale, roundoff)
+        is_cheap = made <= FEW_MOVERS and steps < aims.cheap_steps
+        if not (worst > (aims.finished if is_cheap else aims.enough) and G[j] - down[j] > G[i]):
+            idle += 1
+            if idle > (split < size):
+                break
+            continue
+        made = _ensure_row(source, block, size, j, made)
+
+        row_i, row_j = made_at[i], made_at[j]
+        same = np.float64(matrix[row_i + i]) + matrix[row_j + j]
+        curvature = max(same - matrix[row_i + j] - matrix[row_j + i], roundoff * abs(same))
+        room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
+        step = min((G[j] - G[i]) * violation / curvature, min(room_i, room_j))
+        reach = step + SNAP * (step + abs(beta[i]) + abs(beta[j]))
+        beta[i] = upper[i] if room_i <= reach else beta[i] + step
+        beta[j] = lower[j] if room_j <= reach else beta[j] - step
+        up[i], down[i] = np.inf if room_i <= reach else 0, 0
+        up[j], down[j] = 0, np.inf if room_j <= reach else 0
+        momentum.spell[i] += step
+        momentum.spell[j] -= step
+        steps, spell, walls = steps + 1, spell + 1, walls + (min(room_i, room_j) <= reach)
+        pull, riser, idle = step / violation, j, 0
+    return steps
+
+
 @inlined
-def _ensure_row(source: Source, block: Block, size: int, stride: int, i: int, made: int) -> int:
-    """Make variable i's row unless it exists. `made` counts entries, and is returned anew."""
+def _first_riser(block: Block, begin: int, end: int) -> int:
+    lowest, riser = np.inf, begin
+    for t in range(begin, end):
+        if block.G[t] + block.up[t] < lowest:
+            lowest, riser = block.G[t], t
+    return riser
+
+
+@inlined
+def _ensure_row(source: Source, block: Block, size: int, i: int, made: int) -> int:
+    """Make variable i's row unless it exists. `made` counts rows, and is returned anew."""
     if block.made_at[i] >= 0:
         return made
-    block.made_at[i] = made
-    make_row(source, block.rows, size, stride, i, block.matrix, made)
-    return made + size
+    block.made_at[i] = made * size
+    make_row(source, block.rows, size, i, block.matrix, made * size)
+    return made + 1
 
 
 @inlined
@@ -195,7 +200,9 @@ def _partner(
     for t in range(Unsigned(begin), Unsigned(end)):
         gain = G[t] - down[t] - lowest
         curvature = own_i + own[t] - factor * matrix[Unsigned(row) + t]
-        score = gain * abs(gain) / F32(curvature if curvature > floor else floor)
-        best = max(best, I32(F32(score).view(I32) & ~POSITION_BITS | I32(t)))
-        worst = max(worst, F32(gain).view(I32))
+        # A float's bits are close to its logarithm, which spares a division.
+        bits = max(F32(gain).view(I32), I32(0))
+        score = I32(bits - I32(F32(curvature if curvature > floor else floor).view(I32) >> 1))
+        best = max(best, I32(score & ~POSITION_BITS | I32(t)))
+        worst = max(worst, bits)
     return best & POSITION_BITS, I32(worst).view(F32)

@@ -1,6 +1,6 @@
 """Where SMO gets a block's kernel values: from rows that it packs, or from a stored matrix.
 
-The three functions exist in compiled form only, and the source's type picks each one's body.
+The two functions exist in compiled form only, and the source's type picks each one's body.
 """
 
 from typing import Any
@@ -14,58 +14,40 @@ from widemargin.arrays import Indices
 from widemargin.compiling import OPTIONS
 from widemargin.engines.cpu.lanes import store, width
 from widemargin.engines.cpu.links import link_run
-from widemargin.engines.cpu.panels import Panels, Unsigned, pack, products, unpack
+from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, Unsigned, pack, products
 
 Source = Panels | NDArray[Any]
 
 
-def open_source(source: Source, rows: Indices) -> int:
+def open_source(source: Source, rows: Indices) -> None:
     """Get ready to make the block's rows."""
     raise NotImplementedError
 
 
-def make_row(
-    source: Source, rows: Indices, size: int, stride: int, i: int, out: NDArray[Any], at: int
-) -> None:
-    raise NotImplementedError
-
-
-def close_source(source: Source, rows: Indices) -> None:
+def make_row(source: Source, rows: Indices, size: int, i: int, out: NDArray[Any], at: int) -> None:
     raise NotImplementedError
 
 
 @overload(open_source, jit_options=OPTIONS, strict=False)
 def _choose_open(source: Any, rows: Any) -> Any:
     if isinstance(source, types.Array):
-        return lambda source, rows: 0
+        return lambda source, rows: None
     return lambda source, rows: pack(source, rows, np.int64(0))
 
 
-@overload(close_source, jit_options=OPTIONS, strict=False)
-def _choose_close(source: Any, rows: Any) -> Any:
-    if isinstance(source, types.Array):
-        return lambda source, rows: None
-    return lambda source, rows: unpack(source, rows)
-
-
 @overload(make_row, jit_options=OPTIONS, strict=False)
-def _choose_make_row(
-    source: Any, rows: Any, size: Any, stride: Any, i: Any, out: Any, at: Any
-) -> Any:
+def _choose_make_row(source: Any, rows: Any, size: Any, i: Any, out: Any, at: Any) -> Any:
     return _copy_row if isinstance(source, types.Array) else _compute_row
 
 
-def _copy_row(
-    source: Any, rows: Indices, size: int, stride: int, i: int, out: NDArray[Any], at: int
-) -> None:
+def _copy_row(source: Any, rows: Indices, size: int, i: int, out: NDArray[Any], at: int) -> None:
     for t in range(size):
         out[Unsigned(at + t)] = source[Unsigned(rows[i]), Unsigned(rows[t])]
 
 
-def _compute_row(
-    source: Any, rows: Indices, size: int, stride: int, i: int, out: NDArray[Any], at: int
-) -> None:
+def _compute_row(source: Any, rows: Indices, size: int, i: int, out: NDArray[Any], at: int) -> None:
     lanes = width(out)
+    stride = (RESERVED_LINES + source.columns) * lanes
     for panel in range(size // lanes):
         store(out, at + panel * lanes, products(source.rows, rows[i], source, panel * stride))
     link_run(out, at, at + size, source.link, source.degree)

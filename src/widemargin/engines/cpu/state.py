@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from widemargin.arrays import Floats, Indices, Ragged
+from widemargin.arrays import Floats, Indices, Ragged, read_only
+from widemargin.engines.cpu.block import Block
 from widemargin.engines.cpu.blocks import (
     CHEAP_ENTRIES,
     COSTLY_ENTRIES,
@@ -14,15 +15,15 @@ from widemargin.engines.cpu.blocks import (
     movability,
 )
 from widemargin.engines.cpu.lanes import MOST_LANES
+from widemargin.engines.cpu.momentum import Momentum
 from widemargin.engines.cpu.selection import in_play, select_blocks
 from widemargin.engines.cpu.sheet import Sheet
 from widemargin.engines.cpu.shrinking import SHRINK_TO, Wider, is_worth_trying
-from widemargin.engines.cpu.smo import Block, solve_blocks
+from widemargin.engines.cpu.smo import solve_blocks
 from widemargin.engines.cpu.tiles import Adder, Tiles
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import (
     FREE,
-    NOBODY,
     SECOND_GROUP,
 )
 from widemargin.problem import Batch, Subproblem
@@ -59,6 +60,7 @@ class CpuState:
         room = self._blocks.members.shape[1]
         moved = Ragged(np.empty(count * room, np.int64), np.zeros(count + 1, np.int64))
         self._moves = Moves(moved, np.empty(count * room))
+        self._momentum = Momentum.with_room(room)
         self._make_room()
         if beta.any():
             self._add_effect(self._tiles, batch.rows, self._active, beta, self._active.gradient)
@@ -93,19 +95,13 @@ class CpuState:
         return self._measures
 
     def solve(self, max_steps: int) -> None:
-        variables, tiles = self._active, self._tiles
-        if tiles.is_compiled:
-            source, diagonal = self._source, tiles.diagonal
-        else:
-            members = self._blocks.members[0, : self._blocks.ends[0, 1]]
-            members = members[members != NOBODY]
-            places = np.zeros(len(variables.beta), np.int64)
-            source, places[members] = self._current_sheet().block(members)
-            diagonal = source.diagonal().astype(np.float64)
-            variables = variables._replace(rows=variables.rows._replace(items=places))
-        limits = self._measures, self._targets, max_steps, self._tactics
-        scratch = self._block, self._moves
-        solve_blocks(source, diagonal, tiles.roundoff, variables, self._blocks, *limits, *scratch)
+        tiles, limits = self._tiles, (self._measures, self._targets, max_steps, self._tactics)
+        members = self._blocks.members[0, : self._blocks.ends[0, 1]]
+        ready = 0 if tiles.is_compiled else self._current_sheet().fill(self._block, members)
+        work = self._block, ready, self._momentum, self._moves
+        solve_blocks(
+            self._source, tiles.diagonal, tiles.roundoff, self._active, self._blocks, *limits, *work
+        )
 
     def update(self) -> None:
         (moved, offsets), changes = self._moves
@@ -132,19 +128,34 @@ class CpuState:
 
     def refresh(self, variables: Indices) -> Floats:
         beta, gradient = self.fetch()
-        fresh = self._batch.p[variables]
-        targets = self._batch.rows.pick(variables)
-        is_asked = np.repeat(np.diff(targets.offsets) > 0, self._batch.sizes)
-        self._add_effect(self._exact, targets, self._active, beta * is_asked, fresh)
-        gradient[variables] = fresh
+        fresh, is_known = self._batch.p[variables], np.zeros(len(variables), bool)
+        if (
+            self._refreshed is not None and self._tiles is not self._exact
+        ):  # What was exact then lacks only the moves since.
+            known, values, beta_then = self._refreshed
+            is_known = np.isin(variables, known, kind="table")
+            again = variables[is_known]
+            fresh[is_known] = self._exactly(
+                again, values[np.searchsorted(known, again)], beta - beta_then
+            )
+        fresh[~is_known] = self._exactly(variables[~is_known], fresh[~is_known], beta)
+        gradient[variables], self._refreshed = fresh, (variables, fresh.copy(), beta.copy())
         self._measures.violation[:] = np.inf
         return fresh
+
+    def _exactly(self, variables: Indices, values: Floats, changes: Floats) -> Floats:
+        """Add the effect of these changes of β to some variables' values, in float64."""
+        targets = self._batch.rows.pick(variables)
+        is_asked = np.repeat(np.diff(targets.offsets) > 0, self._batch.sizes)
+        self._add_effect(self._exact, targets, self._active, changes * is_asked, values)
+        return values
 
     def reload(self, batch: Batch, gradient: Floats) -> None:
         while self._wider:
             self._widen()
         self._batch, self._moves_since_shrinking = batch, 0
         self._active = Variables.of(batch, gradient)
+        self._refreshed: tuple[Indices, Floats, Floats] | None = None
         self._measures = Measures.unknown(len(batch.sizes))
 
     def sharpen(self) -> None:
@@ -154,12 +165,15 @@ class CpuState:
     def _make_room(self) -> None:
         room = self._blocks.members.shape[1]
         self._block = Block.with_room(room, self._tiles.dtype)
-        if self._tiles.is_compiled:
-            self._source = self._tiles.source(room)
+        # A sheet makes all of a block's rows ahead, so its source is never read.
+        tiles = self._tiles
+        self._source = (
+            tiles.source(room) if tiles.is_compiled else read_only(np.empty((0, 0), tiles.dtype))
+        )
 
     def _current_sheet(self) -> Sheet:
         if self._sheet is None:
-            budget = max(self._budget - 2 * self._block.matrix.nbytes, 0)
+            budget = max(self._budget - self._block.matrix.nbytes, 0)
             self._sheet = Sheet(self._tiles, self._active.rows.items, budget, self._workers)
         return self._sheet
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Mask, Ragged
 from widemargin.compiling import compiled_lean
-from widemargin.engines.cpu.lanes import LANE_BYTES, aligned, load, load_half, store, width
-from widemargin.engines.cpu.links import link_run, linked
+from widemargin.engines.cpu.lanes import LANE_BYTES, aligned, load, store, width
+from widemargin.engines.cpu.links import add_linked, link_run
 from widemargin.engines.cpu.panels import Panels, Rows, Unsigned, pack, products, unpack
 
 #: Terms that are summed in the tiles' precision before they join a float64 sum.
@@ -46,7 +46,9 @@ class Room(NamedTuple):
         lanes = LANE_BYTES // np.dtype(dtype).itemsize
         short_sums = aligned(lanes, dtype)[:lanes]
         short_sums[:] = 0
-        return cls(np.empty(lanes, np.int64), aligned(2 * lanes, dtype), short_sums, np.empty(lanes))
+        return cls(
+            np.empty(lanes, np.int64), aligned(2 * lanes, dtype), short_sums, np.empty(lanes)
+        )
 
 
 @compiled_lean
@@ -83,7 +85,11 @@ def add_products(
         first, last = offsets[targets.owners[p]], offsets[targets.owners[p] + 1]
         if first == last:
             continue
-        served, at, count = targets.rows[targets.edges[p] : targets.edges[p + 1]], p * targets.stride, 0
+        served, at, count = (
+            targets.rows[targets.edges[p] : targets.edges[p + 1]],
+            p * targets.stride,
+            0,
+        )
         if not targets.is_packed[p]:
             for row in served:
                 if not count or row != chosen[count - 1]:
@@ -93,13 +99,11 @@ def add_products(
         for lane in range(lanes):
             sums[lane] = 0
         # The link runs one mover behind the products, so that the processor can overlap the two.
-        store(waiting, first % 2 * lanes, products(rows, first, panels, at))
+        store(waiting, (first & 1) * lanes, products(rows, first, panels, at))
         for j in range(first, last):
             if j + 1 < last:
                 store(waiting, (j + 1 & 1) * lanes, products(rows, j + 1, panels, at))
-            for half in range(0, len(short_sums), lanes // 2):
-                values = linked(load_half(waiting, (j & 1) * lanes + half), panels.link, panels.degree)
-                store(short_sums, half, load_half(short_sums, half) + values * weights[Unsigned(j)])
+            add_linked(waiting, (j & 1) * lanes, panels.link, panels.degree, weights, j, short_sums)
             if (j - first + 1) % SHORT_SUM == 0 or j + 1 == last:
                 for lane in range(lanes):
                     sums[lane], short_sums[lane] = sums[lane] + short_sums[lane], 0

@@ -94,11 +94,6 @@ class Tiles(ABC):
         """For targets that are met again and again, on which `budget` bytes may be spent."""
         return partial(self.add_products, self, targets, workers=workers)
 
-    def scaled(self, coefficients: Floats) -> tuple[NDArray[Any], np.float64]:
-        """Weights in the tiles' precision, and their scale: coefficients can pass float32's range."""
-        scale = np.abs(coefficients).max(initial=np.finfo(np.float64).tiny)
-        return (coefficients / scale).astype(self.dtype), scale
-
     def add_expansion(
         self, queries: Self, expansion: Expansion, sums: Floats, workers: Workers
     ) -> None:
@@ -122,7 +117,8 @@ class Tiles(ABC):
 
         def prepare(part: Term) -> tuple[Any, NDArray[Any], np.float64, Indices]:
             movers, coefficients, outputs = part
-            return self.take_movers(movers), *self.scaled(coefficients), outputs
+            weights, scale = scaled(coefficients)
+            return self.take_movers(movers), weights.astype(self.dtype), scale, outputs
 
         def add(chunk: slice) -> None:
             operand = queries.take(rows[chunk])
@@ -134,18 +130,25 @@ class Tiles(ABC):
             prepared = [prepare(part) for part in parts[some]]
             workers.share(add, row_chunks(len(rows)))
 
-    def share_range(
-        self, task: Callable[[int, int], None], length: int, entries: float, workers: Workers
-    ) -> None:
-        """Split a range among threads, for a task whose sums do not depend on the cuts."""
-        work, (least, most) = self.cost * entries, SHARED_WORK
-        if work < 2 * least:
-            workers.check()
-            return task(0, length)
-        threads = min(workers.available, int(work / least))
-        pieces = threads * (1 + int(work / most / threads))
-        chunks = split_range(length, -(-length // pieces))
-        workers.share(lambda chunk: task(chunk.start, chunk.stop), chunks)
+
+def scaled(coefficients: Floats) -> tuple[Floats, np.float64]:
+    """Weights of at most 1, and their scale: coefficients can be past float32's range."""
+    scale = np.abs(coefficients).max(initial=np.finfo(np.float64).tiny)
+    return coefficients / scale, scale
+
+
+def share_range(
+    task: Callable[[int, int], None], length: int, work: float, workers: Workers
+) -> None:
+    """Split `work` multiply-adds among threads, for a task whose sums do not depend on the cuts."""
+    least, most = SHARED_WORK
+    if work < 2 * least:
+        workers.check()
+        return task(0, length)
+    threads = min(workers.available, int(work / least))
+    pieces = threads * (1 + int(work / most / threads))
+    chunks = split_range(length, -(-length // pieces))
+    workers.share(lambda chunk: task(chunk.start, chunk.stop), chunks)
 
 
 def row_chunks(length: int) -> list[slice]:
@@ -198,7 +201,7 @@ class GramTiles(Tiles):
             add_stored_products(self.matrix, targets, begin, end, movers, coefficients, out)
 
         entries = len(out) * len(coefficients) / (len(targets.offsets) - 1)
-        self.share_range(add, len(out), entries, workers)
+        share_range(add, len(out), self.cost * entries, workers)
 
 
 @compiled_lean

@@ -1,0 +1,87 @@
+"""One block of variables, copied out of its problem to be solved."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.arrays import Floats, Indices
+from widemargin.compiling import inlined, inner
+from widemargin.engines.cpu.blocks import BARRIER, Moves, Variables
+from widemargin.engines.cpu.lanes import aligned
+from widemargin.engines.cpu.panels import Unsigned
+from widemargin.engines.status import FALLS, NOBODY, RISES, SECOND_GROUP
+
+F32, I32 = np.float32, np.int32
+#: A key is a float's bits with these lowest ones given over to a position, so that one integer
+#: maximum, which vectorises, finds both. It limits a block to 4096 variables.
+POSITION_BITS = 4095
+
+
+class Block(NamedTuple):
+    rows: Indices
+    beta: Floats
+    lower: Floats
+    upper: Floats
+    #: The gradient, centred and divided by the starting violation. float32 is ample for the few
+    #: digits that one block gains.
+    G: NDArray[np.float32]
+    #: 0 where a variable can go that way, else infinite.
+    up: NDArray[np.float32]
+    down: NDArray[np.float32]
+    #: K(x, x), as a share of the block's largest.
+    own: NDArray[Any]
+    #: The rows of kernel values that have been made, and where each variable's starts, or -1.
+    matrix: NDArray[Any]
+    made_at: Indices
+
+    @classmethod
+    def with_room(cls, size: int, dtype: type[np.floating]) -> "Block":
+        """`size` is a whole number of lanes."""
+        beta, lower, upper = aligned(3 * size, np.float64)[: 3 * size].reshape(3, size)
+        G, up, down = aligned(3 * size, F32)[: 3 * size].reshape(3, size)
+        rows, made_at = np.empty((2, size), np.int64)
+        own, matrix = aligned(size, dtype), aligned(size * size, dtype)
+        return cls(rows, beta, lower, upper, G, up, down, own, matrix, made_at)
+
+
+@inner
+def gather(
+    variables: Variables, members: Indices, diagonal: Floats, stand_in: int, block: Block
+) -> float:
+    """Copy the members in, all but their gradient. Return the largest K(x, x) among them.
+
+    The loops have no branch on what they load, so their cache misses overlap.
+    """
+    scale = 1e-30
+    for t in range(len(members)):
+        v = Unsigned(max(members[t], stand_in))
+        block.rows[t], block.beta[t] = variables.rows.items[v], variables.beta[v]
+        block.lower[t], block.upper[t] = variables.lower[v], variables.upper[v]
+    for t in range(len(members)):
+        scale = max(scale, abs(diagonal[Unsigned(block.rows[t])]))
+    for t in range(len(members)):
+        if members[t] == NOBODY:
+            block.lower[t] = block.upper[t] = block.beta[t]
+        block.own[t] = diagonal[Unsigned(block.rows[t])] / scale
+        set_freedom(block, t)
+    return scale
+
+
+@inlined
+def set_freedom(block: Block, t: int) -> None:
+    block.up[t] = BARRIER[np.uint8(block.beta[t] >= block.upper[t])]
+    block.down[t] = BARRIER[np.uint8(block.beta[t] <= block.lower[t])]
+
+
+@inner
+def scatter(block: Block, members: Indices, variables: Variables, moves: Moves, count: int) -> int:
+    """Copy β back, add those that moved to the `count` on the list, and return the new count."""
+    beta, status = variables.beta, variables.status
+    for t in range(len(members)):
+        v = members[t]
+        if v != NOBODY and block.beta[t] != beta[v]:
+            movable = RISES * (not block.up[t]) | FALLS * (not block.down[t])
+            moves.variables.items[count], moves.changes[count] = v, block.beta[t] - beta[v]
+            beta[v], status[v], count = block.beta[t], status[v] & SECOND_GROUP | movable, count + 1
+    return count
