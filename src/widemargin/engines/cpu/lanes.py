@@ -158,7 +158,7 @@ def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
 def exp2_polynomial(bits: int) -> NDArray[np.float64]:
     """The coefficients, from the highest, that give 2ᶠ for −½ ≤ f ≤ ½ to a format's precision."""
     fit = np.polynomial.Chebyshev.interpolate(np.exp2, EXP2_DEGREE[bits], domain=(-0.5, 0.5))
-    return fit.convert(kind=np.polynomial.Polynomial).coef[::-1]
+    return fit.convert(kind=np.polynomial.Polynomial).coef[::-1].astype(np.float64)
 
 
 @intrinsic

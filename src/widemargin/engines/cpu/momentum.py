@@ -86,7 +86,7 @@ def _leap(
             move = a * spell[t] + c * leap[t]
             room = abs(((upper[t] if move > 0 else lower[t]) - beta[t]) / move)
             nearest = min(nearest, np.float64(room).view(np.int64) & ~POSITION_BITS | np.int64(t))
-        wall, share, bound = nearest & POSITION_BITS, 1.0, 0.0
+        wall, share, bound = int(nearest & POSITION_BITS), 1.0, 0.0
         if wall < size:
             move = a * spell[wall] + c * leap[wall]
             bound = upper[wall] if move > 0 else lower[wall]

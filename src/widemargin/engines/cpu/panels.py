@@ -18,6 +18,9 @@ from widemargin.engines.cpu.links import link_run
 
 #: An unsigned index spares Numba's test for a negative one.
 Unsigned = np.uint64
+#: Numba compiles a callee once more for each literal that it is passed, but not for these.
+ZERO: Any = np.int64(0)
+ONE: Any = np.int64(1)
 #: Line 0 is all zero, for the columns that no packed row uses, and line 1 holds the shifts.
 RESERVED_LINES = 2
 
@@ -113,7 +116,7 @@ def pack(panels: Panels, chosen: Indices, at: int) -> int:
     (starts, columns, values, shifts, _), lines = panels.rows, panels.lines
     lanes = width(lines)
     _fetch(panels.rows, chosen)
-    stride = lanes * _give_lines(panels.columns, panels.rows, chosen, np.int64(1))
+    stride = lanes * _give_lines(panels.columns, panels.rows, chosen, ONE)
     for offset in range((len(chosen) + lanes - 1) // lanes * stride):
         lines[Unsigned(at + offset)] = 0
     for position in range(len(chosen)):
@@ -126,7 +129,7 @@ def pack(panels: Panels, chosen: Indices, at: int) -> int:
 
 @inlined
 def unpack(panels: Panels, chosen: Indices) -> None:
-    _give_lines(panels.columns, panels.rows, chosen, np.int64(0))
+    _give_lines(panels.columns, panels.rows, chosen, ZERO)
 
 
 @inlined
@@ -146,7 +149,7 @@ def fill_tile(rows: Rows, panels: Panels, packed: Indices, out: NDArray[Any]) ->
     lanes = width(out)
     for first in range(0, len(packed), lanes):
         chosen = packed[first : first + lanes]
-        pack(panels, chosen, np.int64(0))
+        pack(panels, chosen, ZERO)
         for i in range(len(out)):
             store(out, i * out.shape[1] + first, products(rows, i, panels, 0))
         unpack(panels, chosen)

@@ -15,18 +15,18 @@ from widemargin.engines.cpu.blocks import BARRIER, Blocks, Tactics, Variables, c
 from widemargin.engines.cpu.lanes import MOST_LANES
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import (
+    CLEAR_VIOLATION,
     FALLS,
     FREE,
     NOBODY,
     RISES,
+    SCATTER,
     SECOND_GROUP,
     TAKEN,
 )
 
 #: A block is this share of its problem, up to this size; or this many times its free variables.
 USUAL_SHARE, USUAL_SIZE, ROOM_FOR_FREE = 1 / 24, 1024, 2.5
-#: When sampling, every violator beyond this share of the worst has an equal chance.
-CLEAR_VIOLATION = 0.1
 #: A key is a violation's bits with these lowest ones given over to the number of its deal.
 DEAL_BITS = (1 << 24) - 1
 NO_OFFER = -(1 << 63)
@@ -165,7 +165,7 @@ def _key(value: float) -> np.int64:
 
 @inlined
 def _shuffle(number: int) -> int:
-    return number * 2654435761 >> 13 & DEAL_BITS  # Knuth's multiplicative hash.
+    return number * SCATTER >> 13 & DEAL_BITS
 
 
 def in_play(variables: Variables, measures: Measures) -> Mask:

@@ -12,7 +12,7 @@ from widemargin.compiling import compiled_lean, inlined, inner
 from widemargin.engines.cpu.block import F32, I32, POSITION_BITS, Block, gather, scatter
 from widemargin.engines.cpu.blocks import Blocks, Moves, Tactics, Variables, centre_of
 from widemargin.engines.cpu.momentum import Momentum, end_spell, start_spells
-from widemargin.engines.cpu.panels import Unsigned
+from widemargin.engines.cpu.panels import ZERO, Unsigned
 from widemargin.engines.cpu.sources import Source, make_row, open_source
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import (
@@ -60,7 +60,7 @@ def solve_blocks(
     moves: Moves,
 ) -> None:
     """Improve β in place, and list what moved. `ready` rows of a lone block are already made."""
-    offsets, n_moved = variables.rows.offsets, np.int64(0)
+    offsets, n_moved = variables.rows.offsets, ZERO
     for k in range(len(targets)):
         violation, n_variables = measures.violation[k], offsets[k + 1] - offsets[k]
         if violation > targets[k]:
@@ -109,8 +109,8 @@ def _improve(
     _, beta, lower, upper, G, up, down, _, matrix, made_at = block
     # Each group's search for its best riser starts from one that it knows.
     riser, other_riser = _first_riser(block, 0, split), _first_riser(block, split, size)
-    begin, end, pull = np.int64(0), split, 0.0
-    steps = row_i = row_j = idle = spell = walls = np.int64(0)
+    begin, end, pull = ZERO, split, 0.0
+    steps = row_i = row_j = idle = spell = walls = ZERO
     start_spells(block, momentum, size)
     while steps < aims.max_steps:
         if spell >= min(size // 4, SPELL):

@@ -5,7 +5,6 @@ The two functions exist in compiled form only, and the source's type picks each 
 
 from typing import Any
 
-import numpy as np
 from numba import types
 from numba.extending import overload
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from widemargin.arrays import Indices
 from widemargin.compiling import OPTIONS
 from widemargin.engines.cpu.lanes import store, width
 from widemargin.engines.cpu.links import link_run
-from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, Unsigned, pack, products
+from widemargin.engines.cpu.panels import RESERVED_LINES, ZERO, Panels, Unsigned, pack, products
 
 Source = Panels | NDArray[Any]
 
@@ -32,7 +31,7 @@ def make_row(source: Source, rows: Indices, size: int, i: int, out: NDArray[Any]
 def _choose_open(source: Any, rows: Any) -> Any:
     if isinstance(source, types.Array):
         return lambda source, rows: None
-    return lambda source, rows: pack(source, rows, np.int64(0))
+    return lambda source, rows: pack(source, rows, ZERO)
 
 
 @overload(make_row, jit_options=OPTIONS, strict=False)

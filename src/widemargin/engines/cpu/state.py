@@ -34,6 +34,10 @@ GRAM_COPIES = 4
 
 
 class CpuState:
+    _measures: Measures
+    #: The variables of the last `refresh`, their gradient, and β at that time.
+    _refreshed: tuple[Indices, Floats, Floats] | None
+
     def __init__(
         self,
         batch: Batch,
@@ -155,7 +159,7 @@ class CpuState:
             self._widen()
         self._batch, self._moves_since_shrinking = batch, 0
         self._active = Variables.of(batch, gradient)
-        self._refreshed: tuple[Indices, Floats, Floats] | None = None
+        self._refreshed = None
         self._measures = Measures.unknown(len(batch.sizes))
 
     def sharpen(self) -> None:

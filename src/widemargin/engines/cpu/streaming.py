@@ -9,7 +9,7 @@ from widemargin.arrays import Floats, Indices, Mask, Ragged
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.lanes import LANE_BYTES, aligned, load, store, width
 from widemargin.engines.cpu.links import add_linked, link_run
-from widemargin.engines.cpu.panels import Panels, Rows, Unsigned, pack, products, unpack
+from widemargin.engines.cpu.panels import ZERO, Panels, Rows, Unsigned, pack, products, unpack
 
 #: Terms that are summed in the tiles' precision before they join a float64 sum.
 SHORT_SUM = 16
@@ -133,7 +133,7 @@ def add_outputs(
     spare = len(sums) * lanes
     for first in range(0, len(packed), lanes):
         chosen = packed[first : first + lanes]
-        pack(panels, chosen, np.int64(0))
+        pack(panels, chosen, ZERO)
         for at in range(len(sums) * lanes):
             room[Unsigned(at)] = 0
         for row in range(len(rows.shifts)):

@@ -19,8 +19,12 @@ from widemargin.problem import Batch, Subproblem
 LAUNCH_ENTRIES = 1 << 33
 #: A block is a sixteenth of its problem within these sizes, and no smaller than one fused tile.
 BLOCK_SIZES = 256, 1024
+#: With more free variables than this, a block takes the worst violators and not a sample.
+GREEDY_ABOVE = 1024
 #: Variables of a block that one warp holds in its registers.
 VARIABLES_A_WARP = 256
+#: A block is solved to this share of its violation.
+REDUCTION = 0.1
 #: The lanes and deals that one program reads at a time.
 LANES, DEALS = 4, 256
 
@@ -49,6 +53,7 @@ class CudaState:
             return torch.zeros((count, *shape), dtype=dtype, device=card.device)
 
         self._members, self._n_kept = zeros(torch.int32, self._size), zeros(torch.int32)
+        self._worst = zeros(torch.int32, self._size)
         self._block_rows, self._movers = (
             zeros(torch.int64, self._size),
             zeros(torch.int64, self._size),
@@ -77,11 +82,21 @@ class CudaState:
         lanes, deals = (size // 2 // groups, 8) if INTERPRETED else (LANES, DEALS)
         variables = self._gradient, self._flags
         selection.make_offers[count, size // 2 // groups // lanes, groups](
-            *variables, self._length, self._n_kept, self._members, size, groups, lanes, deals
+            *variables,
+            self._length,
+            self._n_kept,
+            self._measures,
+            GREEDY_ABOVE,
+            self._members,
+            self._worst,
+            size,
+            groups,
+            lanes,
+            deals,
         )
-        block = self._rows, self._length, self._members, self._targets
+        block = self._rows, self._length, self._n_kept, self._members, self._worst, self._targets
         results = self._measures, self._block_rows, self._is_open
-        selection.measure[count,](*variables, *block, *results, size, self._copies)
+        selection.measure[count,](*variables, *block, *results, size, groups, self._copies)
         found = self._measures.cpu().numpy().copy()  # The round's one wait for the card.
         steps, free = found[:, 5:].T.astype(np.int64)
         return Measures(found[:, :2], found[:, 2:4], found[:, 4], steps, free)
@@ -92,7 +107,7 @@ class CudaState:
         variables = self._beta, self._lower, self._upper, self._gradient, self._flags, self._length
         limits = self._measures, self._targets, self._is_open, max_steps
         moves = self._scratch, self._movers, self._changes, self._counts
-        constants = self._size, self._batch.n_groups, self.roundoff
+        constants = self._size, self._batch.n_groups, self.roundoff, REDUCTION
         warps = max(1, self._size // VARIABLES_A_WARP)
         smo.solve_blocks[len(self._matrices),](
             *block, *variables, *limits, *moves, *constants, num_warps=warps
