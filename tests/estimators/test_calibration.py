@@ -13,7 +13,7 @@ from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from widemargin import SVC, NuSVC
-from widemargin.estimators.sigmoids import fit_sigmoid
+from widemargin.estimators.sigmoids import fit_sigmoid, gather_evidence
 
 IRIS = load_iris(return_X_y=True)
 CANCER = scale(load_breast_cancer().data), load_breast_cancer().target
@@ -78,6 +78,15 @@ def test_a_sigmoid_recovers_the_curve_that_made_its_targets():
     for A, B in np.random.default_rng(0).uniform([-9, -2], [-1, 2], (60, 2)):
         evidence = np.column_stack([f, np.ones(40), 1 / (1 + np.exp(A * f + B))])
         assert fit_sigmoid(evidence, 4e7, 1.0) == pytest.approx((A, B), abs=1e-3)
+
+
+def test_merging_close_decisions_hardly_moves_the_sigmoid():
+    rng = np.random.default_rng(0)
+    sides = [(rng.normal(mean, 1, (3000, 1)), rng.random(3000), mean / 2 + 0.5) for mean in (-1, 1)]
+    merged = np.vstack([gather_evidence(f, 0, weights, target) for f, weights, target in sides])
+    whole = np.vstack([np.column_stack([f, w, np.full(3000, target)]) for f, w, target in sides])
+    assert len(merged) < 300
+    assert fit_sigmoid(merged, 6000, 1) == pytest.approx(fit_sigmoid(whole, 6000, 1), abs=5e-3)
 
 
 def test_a_model_that_only_memorises_is_unsure_of_new_rows():

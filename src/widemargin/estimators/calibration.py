@@ -41,7 +41,7 @@ def _sigmoid(
         return CERTAIN, 0.0
     targets = 1 - doubt / (first.size + 1 + doubt), doubt / (second.size + 1 + doubt)
     sides = [
-        gather_evidence(side.decisions[:, column], side.weights, target)
+        gather_evidence(side.decisions, column, side.weights, target)
         for side, column, target in zip((first, second), columns, targets, strict=True)
     ]
     return fit_sigmoid(np.concatenate(sides), first.size + second.size, _mean_margin(fit))

@@ -7,7 +7,7 @@ Class = TypeVar("Class", bound=type)
 
 CLASSIFIER = """\
 probability : bool, default=False
-    Whether to fit `predict_proba`, on five folds. `predict` then returns the likeliest class.
+    Whether to fit `predict_proba`, on 3 to 10 folds. `predict` then returns the likeliest class.
 class_weight : dict, "balanced" or None, default=None
     Multiplies the weight of each class's rows. "balanced" gives every class the same total.
 decision_function_shape : {"ovr", "ovo"}, default="ovr"

@@ -8,7 +8,7 @@ import numpy as np
 from widemargin.arrays import Data, Floats, Indices, Mask, count_rows, split_range, take_rows
 from widemargin.engines.interface import Accuracy
 from widemargin.estimators.hyperplanes import stack_weights
-from widemargin.estimators.kernel_machine import Sample, Training
+from widemargin.estimators.kernel_machine import ROUGH, Sample, Training
 from widemargin.estimators.pairs import join_models, pairs_by_class
 from widemargin.problem import Solution
 
@@ -114,7 +114,7 @@ def _decide(
         model._vectors_at(training.data, support),
         take_rows(training.data, rows[held]),
     )
-    accuracy = Accuracy(slack=0.0 if training.is_small else model.tol)
+    accuracy = Accuracy(slack=0.0 if training.is_small else ROUGH * model.tol)
     own, done = np.empty(outputs.shape), 0
     weights = stack_weights(solutions, training.data)
     for decisions in model._expand(vectors, expansion, queries, accuracy, weights):

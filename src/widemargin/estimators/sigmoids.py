@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from widemargin.arrays import Floats
-from widemargin.compiling import compiled_lean, inner
+from widemargin.compiling import compiled, compiled_lean, inner
 
 #: The weight, in rows, of a barrier that keeps the slope positive. On a few rows, held-out
 #: decisions can run backwards by chance, and a sigmoid that followed them would invert the model.
@@ -37,16 +37,31 @@ def fit_sigmoid(evidence: Floats, n_rows: float, reach: float) -> tuple[float, f
     return _fit(np.array(evidence, np.float64, order="C"), BARRIER / n_rows, float(reach))
 
 
-def gather_evidence(decisions: Floats, weights: Floats, target: float) -> Floats:
-    """One class's part of the evidence."""
-    if len(decisions) > 10 * BINS_A_DEVIATION and (deviation := decisions.std()):
-        bins = ((decisions - decisions.min()) * (BINS_A_DEVIATION / deviation)).astype(np.intp)
-        totals, moments = np.bincount(bins, weights), np.bincount(bins, weights * decisions)
-        weights = totals[totals > 0].astype(np.float64)
-        decisions = moments[totals > 0] / weights
-    evidence = np.empty((len(decisions), 3))
-    evidence[:, DECISION], evidence[:, WEIGHT], evidence[:, TARGET] = decisions, weights, target
-    return evidence
+@compiled
+def gather_evidence(decisions: Floats, column: int, weights: Floats, target: float) -> Floats:
+    """One class's part of the evidence, from one column of its decisions."""
+    n, first = len(weights), decisions[0, column]
+    low, high, total, squares = first, first, 0.0, 0.0
+    for i in range(n):
+        value = decisions[i, column]
+        low, high = min(low, value), max(high, value)
+        total, squares = total + (value - first), squares + (value - first) * (value - first)
+    width = math.sqrt(max(squares / n - (total / n) * (total / n), 0.0)) / BINS_A_DEVIATION
+    merges = n > 10 * BINS_A_DEVIATION and high - low < n * width
+    size = int((high - low) / width) + 2 if merges else n
+    evidence = np.zeros((size, 3))
+    for i in range(n):
+        at = int((decisions[i, column] - low) / width) if merges else i
+        evidence[at, DECISION] += weights[i] * decisions[i, column]
+        evidence[at, WEIGHT] += weights[i]
+    used = 0
+    for i in range(size):
+        weight = evidence[i, WEIGHT]
+        if weight > 0:
+            evidence[used, DECISION] = evidence[i, DECISION] / weight
+            evidence[used, WEIGHT], evidence[used, TARGET] = weight, target
+            used += 1
+    return evidence[:used]
 
 
 @compiled_lean
