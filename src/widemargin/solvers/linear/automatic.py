@@ -21,9 +21,9 @@ BLAS_SPEED, SPARSE_SPEED = 16, 2
 #: Coordinate ascent may spend this share of what Newton's method would, if that is within
 #: these numbers of passes: fewer give no useful start, and if it needs more it is crawling.
 TRIAL_SHARE, FEWEST_PASSES, MOST_PASSES = 0.25, 3, 100
-#: It looks at all the rows after this many passes, and gives up after this many such rounds that
-#: have not halved the violation.
-ROUND_PASSES, IDLE_ROUNDS = 6, 4
+#: It looks at all the rows after at most this many passes, and gives up after this many that have
+#: not halved the violation.
+ROUND_PASSES, IDLE_PASSES = 6, 24
 #: A smooth loss goes on to this share of `tol`, which costs a pass or two. Its gap is about the
 #: square of its violation, so the default `tol` then gives the objective eleven digits.
 SMOOTH_AIM = 0.05
@@ -58,11 +58,12 @@ class Automatic:
         budget: Budget,
     ) -> Iterator[Estimate]:
         """Coordinate ascent while it does well, and then Newton's method from where it ends."""
-        last, mark, idle = None, math.inf, 0
+        last, mark, marked_at = None, math.inf, 0.0
         for last in ascent(min(allowance, ROUND_PASSES)) if allowance else ():
             yield last
-            mark, idle = (last.violation, 0) if last.violation < mark / 2 else (mark, idle + 1)
-            if budget.spent >= allowance or idle >= IDLE_ROUNDS:
+            if last.violation < mark / 2:
+                mark, marked_at = last.violation, budget.spent
+            if budget.spent >= min(allowance, marked_at + IDLE_PASSES):
                 break
         if (rotation := self._rotation) is None:
             yield from newton(self._design, last)

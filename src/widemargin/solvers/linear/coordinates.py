@@ -45,17 +45,20 @@ def ascend(
     beta, model, intercept = np.zeros(count), np.zeros(design.width + 1), 0.0
     box = problem.targets, problem.lower, problem.upper, problem.softness
     variables = Variables(rows, *box, rates, beta, np.empty(count))
+    aim = budget.aim * unit
     violation, share = look(variables, np.zeros(count)), FIRST_GAIN
     while True:
-        goal = min(max(share * violation, budget.aim * unit), violation / 2)
+        # A gap that is still too wide falls in step with the violation, and each proof is dear.
+        goal = min(max(share * violation, aim), violation / (2 if violation > aim else 5))
         most = float(min(min(passes, budget.left) * count, ROUND_ENTRIES / design.row_length))
         state = model, intercept, gain, inertia, violation
         violation, intercept, visits = sweep_down(design.matrix, variables, *state, goal, most)
         model[-1] = intercept / (design.constant or 1)
         budget.spend(visits / count + 0.5)
         point = Point(model.copy(), beta.copy())
-        if share == BEST_GAIN and violation <= budget.aim * unit:
+        if is_done := share == BEST_GAIN and violation <= aim:
             yield Estimate(point, violation / unit)  # The proof looks at every row itself.
         within, violation = violation, look(variables, design.products(rows, model))
         share = max(share**3, BEST_GAIN) if violation <= 2 * within else ROUND_GAIN
-        yield Estimate(point, violation / unit)
+        if not is_done:
+            yield Estimate(point, violation / unit)
