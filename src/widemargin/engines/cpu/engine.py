@@ -94,11 +94,12 @@ class CpuEngine:
         gram = read_only(np.ascontiguousarray(tiles.gram(np.arange(count_rows(self._X)))))
         return GramTiles(gram, None if isinstance(tiles, CalledTiles) else tiles.magnitudes)
 
-    def _tiles(self, is_small: bool) -> Tiles:
+    def _tiles(self, is_small: bool, is_part: bool = False) -> Tiles:
         X, form = self._X, self._kernel.product_form()
         if isinstance(self._kernel, Composite):
             engines = (CpuEngine(part, X, self._resources) for part in self._kernel.parts)
-            return CombinedTiles(self._kernel, [engine._tiles(is_small) for engine in engines])
+            parts = [engine._tiles(is_small, is_part=True) for engine in engines]
+            return CombinedTiles(self._kernel, parts)
         if isinstance(self._kernel, Laplacian) and not (is_small or sparse.issparse(X)):
             return ManhattanTiles(self._kernel.gamma, X)
         if form is None:
@@ -108,6 +109,8 @@ class CpuEngine:
         is_thin = embedding.nonzeros <= max(FEW_NONZEROS, FEW_NONZEROS_SHARE * columns)
         if is_small:
             is_thin &= sparse.issparse(X) and columns > NARROW
+        if is_part:  # Its tiles are written out, which BLAS does faster for short rows.
+            is_thin &= columns > FEW_NONZEROS
         tiles = (CompressedTiles if is_thin else DenseTiles)(embedding, X, self.workers)
         return CalledTiles(self._kernel, X) if embedding.loses_distances(tiles.squares) else tiles
 

@@ -24,6 +24,8 @@ TILE_MOVERS, TILE_ROWS = 1024, (256, 1024)
 SHARED_WORK = 4e6, 1e9
 #: Tiles that one task makes with its rows in hand: more would keep Ctrl-C waiting.
 PARTS_AT_ONCE = 4
+#: A called kernel gives its diagonal in squares of this side: a call can cost a millisecond.
+DIAGONAL_ROWS = 128
 
 #: Movers, a row of coefficients for each output that they add to, and those outputs' numbers.
 Term = tuple[Indices, Floats, Indices]
@@ -235,7 +237,7 @@ class CalledTiles(Tiles):
     def diagonal(self) -> Floats:  # type: ignore[override]
         rows = np.arange(count_rows(self.X))
         return np.concatenate(
-            [self.gram(rows[part]).diagonal() for part in split_range(len(rows), 32)]
+            [self.gram(rows[part]).diagonal() for part in split_range(len(rows), DIAGONAL_ROWS)]
         )
 
     @cached_property
