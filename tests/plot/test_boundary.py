@@ -71,4 +71,5 @@ def test_histogram_holds_every_row_once(kind):
 def test_gap_is_drawn_at_the_end_or_for_every_round():
     model = SVC().fit(X, y)
     assert len(draw(plot_gap, model).lines[1].get_xdata()) == 1
-    assert len(draw(plot_gap, model, X, y).lines[1].get_xdata()) == len(model.rounds_.gap) - 1
+    violations, gaps = (line.get_xdata() for line in draw(plot_gap, model, X, y).lines[:2])
+    assert len(gaps) == len(violations) - 1 > 1
