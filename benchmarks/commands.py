@@ -31,7 +31,7 @@ found.assign(prediction=found.idxmax(axis=1)).to_csv("out.csv")
 """
 EXPORT = """
 import joblib, numpy as np, pathlib, skl2onnx
-model = joblib.load("model.joblib")
+model = joblib.load("plain.joblib")
 exported = skl2onnx.to_onnx(model, np.zeros((1, model.n_features_in_), np.float32))
 pathlib.Path("out.onnx").write_bytes(exported.SerializeToString())
 """
@@ -59,6 +59,10 @@ def write_files() -> None:
     widemargin.save(ours.fit(known, labels), "model.wm")
     theirs = CalibratedClassifierCV(SVC(C=1.0, gamma=0.1), ensemble=False)
     joblib.dump(make_pipeline(StandardScaler(), theirs).fit(known, labels), "model.joblib")
+    # skl2onnx cannot convert that one, so it is spared the probabilities.
+    joblib.dump(
+        make_pipeline(StandardScaler(), theirs.estimator).fit(known, labels), "plain.joblib"
+    )
     for name in "magic", "a9a":
         widemargin.write_libsvm(*read(name), name)
 
