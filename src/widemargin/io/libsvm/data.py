@@ -1,5 +1,6 @@
 """Data files: a label, and then `index:value` for each feature that is not zero."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.utils import check_X_y
 
 from widemargin.arrays import Floats, Indices, Mask
 from widemargin.io.atomic import StrPath, replacing
-from widemargin.io.libsvm.lines import Line, blaming, format_rows, parse_rows, read_lines
+from widemargin.io.libsvm.lines import blaming, format_rows, parse_rows, split_lines, try_rows
 
 
 class DataFile(NamedTuple):
@@ -16,20 +17,29 @@ class DataFile(NamedTuple):
     #: Index i is column i.
     X: sparse.csr_array
     y: Floats
-    line_numbers: Indices
+    #: The whole file, and which of its rows these are.
+    content: bytes
+    rows: Indices
 
     @classmethod
     def read(cls, path: StrPath) -> "DataFile":
-        return cls.parse(path, read_lines(path))
+        return cls.parse(path, Path(path).read_bytes())
 
     @classmethod
-    def parse(cls, path: StrPath, lines: list[Line]) -> "DataFile":
-        if not lines:
+    def parse(cls, path: StrPath, content: bytes) -> "DataFile":
+        # Most files need no tidying. The reader would not end a comment at a carriage return.
+        found = None if b"\r" in content else try_rows(content)
+        X, y = found or parse_rows(path, split_lines(content))
+        if not len(y):
             raise ValueError(f"{path} has no rows of data.")
-        return cls(path, *parse_rows(path, lines), np.array([line.number for line in lines]))
+        return cls(path, X, y, content, np.arange(len(y)))
+
+    @property
+    def line_numbers(self) -> Indices:
+        return np.array([line.number for line in split_lines(self.content)])[self.rows]
 
     def take(self, rows: Indices) -> "DataFile":
-        return DataFile(self.path, self.X[rows], self.y[rows], self.line_numbers[rows])
+        return self._replace(X=self.X[rows], y=self.y[rows], rows=self.rows[rows])
 
     def refuse(self, is_faulty: Mask, cause: str, values: Floats) -> None:
         """Raise for the first faulty row, whose value takes the place of {} in `cause`."""
@@ -87,6 +97,8 @@ def to_indices(X: Any, zero_based: bool) -> sparse.csr_array:
 
 def pick_columns(X: sparse.csr_array, indices: Indices) -> sparse.csr_array:
     """These ascending columns, at a cost that does not grow with the width. X may lack some."""
+    if indices.max(initial=0) < X.shape[1] <= X.nnz:
+        return X[:, indices]
     places = np.searchsorted(indices, X.indices)
     kept = np.flatnonzero(np.append(indices, -1)[places] == X.indices)
     arrays = X.data[kept], places[kept], np.searchsorted(kept, X.indptr)

@@ -72,17 +72,22 @@ def read_integer(word: bytes, role: str, least: int = 0, most: int = LARGEST_IND
     return int(word)
 
 
-def parse_rows(path: StrPath, lines: Sequence[Line]) -> tuple[sparse.csr_array, Floats]:
-    """Return the pairs, with index i in column i, and the number that starts each line."""
+def try_rows(content: bytes) -> tuple[sparse.csr_array, Floats] | None:
+    """The pairs, with index i in column i, and the number that starts each line, if all is well."""
     from sklearn.datasets import load_svmlight_file  # It is slow to load.
 
     try:
-        content = io.BytesIO(b"\n".join([line.text for line in lines]))
-        X, y = load_svmlight_file(content, zero_based=True)
-        if X.shape[1] <= LARGEST_INDEX + 1 and np.isfinite(X.data).all() and np.isfinite(y).all():
-            return sparse.csr_array(X), y
+        X, y = load_svmlight_file(io.BytesIO(content), zero_based=True)
     except (ValueError, OverflowError):
-        pass
+        return None
+    is_sound = X.shape[1] <= LARGEST_INDEX + 1 and np.isfinite(X.data).all()
+    return (sparse.csr_array(X), y) if is_sound and np.isfinite(y).all() else None
+
+
+def parse_rows(path: StrPath, lines: Sequence[Line]) -> tuple[sparse.csr_array, Floats]:
+    """Like `try_rows`, but a fault is named."""
+    if rows := try_rows(b"\n".join([line.text for line in lines])):
+        return rows
     # scikit-learn's reader does not say where it failed.
     for line in lines:
         with blaming(path, line.number):

@@ -26,7 +26,7 @@ def is_libsvm(content: bytes) -> bool:
 
 def to_table(path: StrPath, content: bytes, expected: Collection[str]) -> pd.DataFrame:
     """An `expected` index that the file never uses is a column of zeros."""
-    data = DataFile.parse(path, split_lines(content))
+    data = DataFile.parse(path, content)
     named = [int(name) for name in expected if name.isdecimal() and int(name) <= LARGEST_INDEX]
     indices = np.union1d(data.X.indices, np.array(named, np.int64))
     if len(data.y) * len(indices) > MOST_CELLS:
