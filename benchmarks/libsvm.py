@@ -20,7 +20,7 @@ TRAINING_ROWS = 32_561
 SIZES = 4000, 8000, 16_000, TRAINING_ROWS
 OURS = [sys.executable, "-m", "widemargin"]
 #: A program is run again until this many seconds have passed.
-BUDGET = 3.0
+BUDGET = 8.0
 
 
 def time_programs(

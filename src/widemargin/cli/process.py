@@ -89,8 +89,16 @@ def while_loading(task: Callable[[], Result], module: str) -> Result:
         if forking.is_allowed():
             with importing():
                 import_module(module)
-                import_module("widemargin.compiling").wake()
+                _get_ready()
         return result()
+
+
+def _get_ready() -> None:
+    from widemargin.compiling import wake
+    from widemargin.threads import single_threaded_blas
+
+    with single_threaded_blas:  # Its first use searches for the libraries.
+        wake()
 
 
 def leave(status: int | str) -> NoReturn:
