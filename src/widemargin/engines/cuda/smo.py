@@ -25,6 +25,8 @@ from widemargin.engines.cuda.selection import (
 
 SNAP, FAR = tl.constexpr(status.SNAP), tl.constexpr(status.FAR)
 STEPS_A_VARIABLE = tl.constexpr(status.STEPS_A_VARIABLE)
+#: A block is solved to this share of its violation.
+REDUCTION = tl.constexpr(0.3)
 #: Added to a gradient, it puts a variable out of the running.
 BARRED = tl.constexpr(1e30)
 
@@ -128,7 +130,6 @@ def solve_blocks(
     SIZE: tl.constexpr,
     GROUPS: tl.constexpr,
     ROUNDOFF: tl.constexpr,
-    reduction: float,
 ) -> None:
     """Improve β, list what moved, and begin the next block with this one's free variables."""
     problem, t = tl.program_id(0).to(tl.int64), tl.arange(0, SIZE)
@@ -150,7 +151,7 @@ def solve_blocks(
         violation, steps = tl.load(mine + VIOLATION), tl.load(mine + STEPS)
         centre = tl.where(state & SECOND_GROUP == 0, _middle(mine, 0), _middle(mine, 1))
         G = tl.minimum(tl.maximum((tl.load(gradient + at) - centre) / violation, -FAR), FAR)
-        stop = tl.maximum(tl.load(targets + problem) / violation / 2, reduction).to(tl.float32)
+        stop = tl.maximum(tl.load(targets + problem) / violation / 2, REDUCTION).to(tl.float32)
         allowed = tl.minimum(max_steps - steps.to(tl.int64), STEPS_A_VARIABLE * SIZE).to(tl.int32)
         K = matrices + block * SIZE
         tl.debug_barrier()

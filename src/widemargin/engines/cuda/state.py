@@ -18,13 +18,11 @@ from widemargin.problem import Batch, Subproblem
 #: Entries that one launch makes outside the rounds: more would keep Ctrl-C waiting.
 LAUNCH_ENTRIES = 1 << 33
 #: A block is a sixteenth of its problem within these sizes, and no smaller than one fused tile.
-BLOCK_SIZES = 256, 1024
+BLOCK_SIZES = 256, 2048
 #: With more free variables than this, a block takes the worst violators and not a sample.
 GREEDY_ABOVE = 1024
 #: Variables of a block that one warp holds in its registers.
 VARIABLES_A_WARP = 256
-#: A block is solved to this share of its violation.
-REDUCTION = 0.1
 #: The lanes and deals that one program reads at a time.
 LANES, DEALS = 4, 256
 
@@ -107,7 +105,7 @@ class CudaState:
         variables = self._beta, self._lower, self._upper, self._gradient, self._flags, self._length
         limits = self._measures, self._targets, self._is_open, max_steps
         moves = self._scratch, self._movers, self._changes, self._counts
-        constants = self._size, self._batch.n_groups, self.roundoff, REDUCTION
+        constants = self._size, self._batch.n_groups, self.roundoff
         warps = max(1, self._size // VARIABLES_A_WARP)
         smo.solve_blocks[len(self._matrices),](
             *block, *variables, *limits, *moves, *constants, num_warps=warps
