@@ -63,6 +63,7 @@ def main(labels: list[str]) -> None:
         name, rows, C = CASES.get(label, (label, None, 10))
         (X, y), kind = load(name, rows), "SVR" if name in REGRESSION else "SVC"
         model = getattr(widemargin, kind)(C=C)
+        model.fit(X, y)  # The path depends on the size, and each is compiled on first use.
         ours, peer = measure(model, X, y), fastest_peer(kind, C, X, y)
         assert model.certificate_.converged
         ratios.append(peer / ours)

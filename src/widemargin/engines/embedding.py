@@ -28,6 +28,8 @@ FARTHEST = 1e7
 LARGEST_IN_FLOAT32, AVERAGE_IN_FLOAT32 = 1e6, (1e-12, 1e3)
 #: Kernel values are multiplied and summed, which must not overflow.
 LARGEST_IN_FLOAT64 = 1e250
+#: A value in this share of the rows is within two standard deviations of their mean.
+COMMON = 0.2
 #: Entries read to estimate the medians.
 SAMPLE_ENTRIES = 100_000
 
@@ -52,7 +54,7 @@ class Embedding:
             sample = sample[:, columns].toarray()
         which = columns if sparse.issparse(X) else slice(None)
         if form.link == Link.EXP2:
-            centre[which] = np.sort(sample, axis=0)[len(sample) // 2]
+            centre[which] = _centres(sample)
         differing = np.count_nonzero(sample != centre[which]) + elsewhere
         return cls(form, centre, differing / len(sample))
 
@@ -76,6 +78,14 @@ class Embedding:
 
     def loses_distances(self, squares: Values) -> bool:
         return self.form.link == Link.EXP2 and not squares.max() < FARTHEST
+
+
+def _centres(sample: Floats) -> Floats:
+    """Each column's median, or its least value if that is common, as a blank pixel is."""
+    ordered = np.sort(sample, axis=0)
+    least, median = ordered[0], ordered[len(sample) // 2]
+    repeats = [np.count_nonzero(sample == value, axis=0) for value in (least, median)]
+    return np.where(repeats[0] > np.maximum(repeats[1], COMMON * len(sample) + 1), least, median)
 
 
 def sample_stride(n_rows: int, row_length: int) -> int:

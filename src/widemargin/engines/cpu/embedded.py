@@ -101,11 +101,14 @@ class DenseTiles(EmbeddedTiles):
         out[:, -2], out[:, -1] = self.embedding.shifts(squares), 1
         return out, squares
 
-    def take(self, rows: Indices) -> NDArray[Any]:
+    def embedded(self, rows: Indices) -> NDArray[Any]:
         return self._embed(rows)[0] if self._stored is None else self._stored.take(rows, axis=0)
 
+    def take(self, rows: Indices) -> NDArray[Any]:
+        return self.embedded(rows)
+
     def take_movers(self, rows: Indices) -> NDArray[Any]:
-        movers = self.take(rows)
+        movers = self.embedded(rows)
         movers[:, -1] = movers[:, -2]
         movers[:, -2] = 1
         return movers
@@ -113,7 +116,7 @@ class DenseTiles(EmbeddedTiles):
     def gram(self, rows: Indices) -> NDArray[Any]:
         """One operand for both sides, so that BLAS computes half of the product."""
         is_all = self._stored is not None and np.array_equal(rows, np.arange(len(self._stored)))
-        taken: Any = self._stored if is_all else self.take(rows)
+        taken: Any = self._stored if is_all else self.embedded(rows)
         return self._linked(taken[:, :-2], taken[:, :-2], shifts=taken[:, -2])
 
     def between(self, movers: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:

@@ -13,6 +13,7 @@ from widemargin.engines.cpu.combined import CombinedTiles
 from widemargin.engines.cpu.embedded import NARROW, CompressedTiles, DenseTiles
 from widemargin.engines.cpu.manhattan import ManhattanTiles
 from widemargin.engines.cpu.remembered import remembering
+from widemargin.engines.cpu.skipping import SkippingTiles
 from widemargin.engines.cpu.state import CpuState
 from widemargin.engines.cpu.tiles import CalledTiles, GramTiles, Tiles
 from widemargin.engines.embedding import Embedding, check_range, needs_float64, rounding_scale
@@ -21,8 +22,11 @@ from widemargin.kernels import Composite, Function, Kernel, Laplacian, Precomput
 from widemargin.problem import SMALL, Batch, DualProblem, Expansion
 from widemargin.threads import Workers, single_threaded_blas
 
-#: Compressed rows beat BLAS up to this many non-zeros a row, or this share of the columns.
-FEW_NONZEROS, FEW_NONZEROS_SHARE = 64, 0.25
+#: Rows are compressed up to this many non-zeros, or this share of the columns. Sparse input is
+#: given a larger share, since a dense copy would be out of proportion to it.
+FEW_NONZEROS, THIN, THIN_IF_SPARSE = 64, 0.125, 0.25
+#: Up to this share of non-zeros, skipping the zeros beats BLAS.
+WORTH_SKIPPING = 0.6
 #: Small problems are loaded together, which spares each a Python loop of its own. There are at
 #: least this many batches, as long as each has between these numbers of variables.
 FEWEST_BATCHES, BATCH_VARIABLES = 4, (4096, 65536)
@@ -105,13 +109,9 @@ class CpuEngine:
         if form is None:
             return CalledTiles(self._kernel, X)
         typical = X[:: 1 + X.shape[0] // SMALL_SAMPLE] if is_small else X
-        embedding, columns = Embedding.of(form, typical), X.shape[1]
-        is_thin = embedding.nonzeros <= max(FEW_NONZEROS, FEW_NONZEROS_SHARE * columns)
-        if is_small:
-            is_thin &= sparse.issparse(X) and columns > NARROW
-        if is_part:  # Its tiles are written out, which BLAS does faster for short rows.
-            is_thin &= columns > FEW_NONZEROS
-        tiles = (CompressedTiles if is_thin else DenseTiles)(embedding, X, self.workers)
+        embedding = Embedding.of(form, typical)
+        kind = _kind_of_tiles(X, embedding.nonzeros, is_small, is_part)
+        tiles = kind(embedding, X, self.workers)
         return CalledTiles(self._kernel, X) if embedding.loses_distances(tiles.squares) else tiles
 
     def _expand(self, vectors: Tiles, X: Data, expansion: Expansion) -> tuple[Floats, Tiles]:
@@ -119,6 +119,16 @@ class CpuEngine:
         sums = np.repeat(expansion.intercepts[:, None], count_rows(X), axis=1)
         vectors.add_expansion(queries, expansion, sums, self.workers)
         return sums.T, queries
+
+
+def _kind_of_tiles(X: Data, nonzeros: float, is_small: bool, is_part: bool) -> type[CompressedTiles | DenseTiles]:
+    share, is_sparse = nonzeros / X.shape[1], sparse.issparse(X)
+    is_thin = nonzeros <= FEW_NONZEROS or share <= (THIN_IF_SPARSE if is_sparse else THIN)
+    if is_small:
+        return CompressedTiles if is_thin and is_sparse and X.shape[1] > NARROW else DenseTiles
+    if is_part and X.shape[1] <= FEW_NONZEROS:
+        return DenseTiles  # A part's tiles are written out, which BLAS does faster for short rows.
+    return CompressedTiles if is_thin else SkippingTiles if share <= WORTH_SKIPPING else DenseTiles
 
 
 def gather_batches(problems: Sequence[DualProblem], together: bool) -> list[list[int]]:

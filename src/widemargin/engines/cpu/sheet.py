@@ -36,7 +36,7 @@ class KeptRows:
         """A mover goes by a name below `n_names`, and need not be one of the rows."""
         self._tiles, self._workers = tiles, workers
         self._rows, self._column_of = without_twins(rows)
-        self._chunks = row_chunks(n := len(self._rows))
+        self._chunks = tiles.chunks(n := len(self._rows))
         itemsize = np.dtype(tiles.dtype).itemsize
         # A row's operand holds about as many numbers as an entry costs multiply-adds.
         gathered = n * tiles.cost * itemsize
@@ -122,7 +122,7 @@ class Sheet(KeptRows):
             _complete(known, held, np.ascontiguousarray(corner), new, part.start, unknown[part])
 
         self._workers.share(copy, row_chunks(len(held)))
-        self._workers.share(fill, row_chunks(len(new)))
+        self._workers.share(fill, self._tiles.chunks(len(new)))
         block.made_at[: len(members)] = -1
         block.made_at[np.concatenate([held, new])] = np.arange(len(present)) * len(members)
         return len(present)

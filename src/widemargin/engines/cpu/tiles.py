@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from widemargin.arrays import Data, Floats, Indices, Ragged, count_rows, split_range, take_rows
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.sources import Source
-from widemargin.kernels import Kernel
+from widemargin.kernels import Function, Kernel
 from widemargin.problem import Expansion
 from widemargin.threads import Workers
 
 #: The most movers in a tile, and the range of its rows: large enough for BLAS to reach its speed,
 #: and small enough to stay in cache.
 TILE_MOVERS, TILE_ROWS = 1024, (256, 1024)
+#: A user's function runs on one thread and may be slow to start, so it gets more rows at once.
+CALLED_ROWS = 4096
 #: In multiply-adds: less than the first is not worth waking a thread for, and more than the second
 #: would keep Ctrl-C waiting.
 SHARED_WORK = 4e6, 1e9
@@ -71,6 +73,10 @@ class Tiles(ABC):
     @abstractmethod
     def between(self, movers: Any, rows: Any) -> NDArray[Any]:
         """The tile whose entry (j, i) is K(row i, mover j)."""
+
+    def chunks(self, n_rows: int) -> list[slice]:
+        """How to cut rows into tiles."""
+        return row_chunks(n_rows)
 
     def gram(self, rows: Indices) -> NDArray[Any]:
         return self.between(self.take_movers(rows), self.take(rows))
@@ -130,7 +136,7 @@ class Tiles(ABC):
 
         for some in split_range(len(parts), PARTS_AT_ONCE):
             prepared = [prepare(part) for part in parts[some]]
-            workers.share(add, row_chunks(len(rows)))
+            workers.share(add, self.chunks(len(rows)))
 
 
 def scaled(coefficients: Floats) -> tuple[Floats, np.float64]:
@@ -246,6 +252,10 @@ class CalledTiles(Tiles):
 
     def like(self, X: Data, workers: Workers) -> Self:
         return type(self)(self.kernel, X)
+
+    def chunks(self, n_rows: int) -> list[slice]:
+        is_users = isinstance(self.kernel, Function)
+        return split_range(n_rows, CALLED_ROWS) if is_users else row_chunks(n_rows)
 
     def take(self, rows: Indices) -> Data:
         return take_rows(self.X, rows)
