@@ -116,10 +116,19 @@ def rounding_scale(expansion: Expansion, magnitudes: Floats, roundoff: float) ->
     return roundoff * (np.sqrt(squares) + np.abs(expansion.intercepts))
 
 
-def needs_float64(decisions: Floats, scale: Floats, magnitudes: Floats, accuracy: Accuracy) -> Mask:
+def needs_float64(
+    decisions: Floats, expansion: Expansion, scale: Floats, magnitudes: Floats, accuracy: Accuracy
+) -> Mask:
     """Which rows of these float32 decisions may fall short of the accuracy."""
     if accuracy.signs_only:
-        suffices = (abs(decisions) * (1 / (NOISE * scale + 1e-300)) > magnitudes[:, None]).all(1)
+        leads = decisions * (1 / (NOISE * scale + 1e-300))
+        suffices = abs(leads).min(axis=1) > magnitudes
+        # A class that surely wins all its pairs has most votes, however the other pairs end.
+        doubtful = np.flatnonzero(~suffices)
+        for winner, pairs in enumerate(expansion.outputs if accuracy.by_vote else ()):
+            sides = np.where(np.arange(len(pairs)) < winner, -1, 1)
+            narrowest = (leads[np.ix_(doubtful, pairs)] * sides).min(axis=1)
+            suffices[doubtful] |= narrowest > magnitudes[doubtful]
     else:
         suffices = magnitudes * scale.max() < accuracy.slack
     return ~(suffices & (magnitudes < LARGEST_IN_FLOAT32**0.5))

@@ -29,6 +29,8 @@ class Accuracy(NamedTuple):
     slack: float = 0.0
     #: Only the signs matter, and they must be those of float64.
     signs_only: bool = False
+    #: The outputs are pairs of classes, and their signs matter only if they could change the vote.
+    by_vote: bool = False
 
 
 class Measures(NamedTuple):

@@ -69,7 +69,8 @@ class KernelClassifier(Scored, ClassifierMixin, KernelMachine):
         if len(getattr(self, "probA_", ())):
             return self.classes_[np.concatenate([p.argmax(axis=1) for p in self._probabilities(X)])]
         codes = []
-        for decisions in self._decisions(X, Accuracy(signs_only=not self.break_ties)):
+        accuracy = Accuracy(signs_only=not self.break_ties, by_vote=len(self.classes_) > 2)
+        for decisions in self._decisions(X, accuracy):
             if len(self.classes_) == 2:
                 codes.append((decisions[:, 0] >= 0).astype(np.intp))
             elif self.break_ties:

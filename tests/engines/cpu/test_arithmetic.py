@@ -12,6 +12,7 @@ from widemargin.engines.cpu import CpuEngine
 from widemargin.engines.cpu.lanes import aligned
 from widemargin.engines.cpu.links import link_in_place
 from widemargin.engines.interface import Accuracy, Resources
+from widemargin.estimators.pairs import count_votes
 from widemargin.kernels import RBF, Linear, Link, Polynomial, Sigmoid
 from widemargin.problem import Expansion
 
@@ -38,7 +39,9 @@ def test_links_reach_their_formats_precision(link, degree, exact, is_relative, d
 @pytest.mark.parametrize(
     "kernel", [RBF(0.1), Linear(), Polynomial(3, 0.1, 1), Sigmoid(0.1, -1)], ids=repr
 )
-@pytest.mark.parametrize(("columns", "density"), [(9, 1), (80, 1), (300, 0.05), (2000, 0.01)])
+@pytest.mark.parametrize(
+    ("columns", "density"), [(9, 1), (80, 1), (250, 0.4), (300, 0.05), (2000, 0.01)]
+)
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_decisions_equal_the_definition(kernel, columns, density, form):
     rng = np.random.default_rng(0)
@@ -68,6 +71,23 @@ def test_predict_follows_float64_on_rows_next_to_the_boundary():
         inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
     rows = np.vstack([inside, outside])
     assert_array_equal(model.predict(rows), np.repeat([1, 0], 700))
+
+
+def test_the_vote_follows_float64_on_rows_next_to_a_change_of_winner():
+    X, y = sample("SVC", 1500, n_classes=4)
+    model = SVC(C=1000, decision_function_shape="ovo").fit(X, y)
+
+    def winners(rows):
+        return count_votes(model.decision_function(rows) > 0, 4).argmax(axis=1)
+
+    inside, outside = X[:750], X[750:]
+    for _ in range(24):
+        middle = (inside + outside) / 2
+        is_inside = (winners(middle) == winners(inside))[:, None]
+        inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
+    assert (winners(inside) != winners(outside)).sum() > 300
+    rows = np.vstack([inside, outside])
+    assert_array_equal(model.predict(rows), model.classes_[winners(rows)])
 
 
 @pytest.mark.parametrize(("C", "tol"), [(1, 1e-3), (1000, 1e-3), (1, 1e-8)])

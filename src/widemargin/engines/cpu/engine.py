@@ -76,7 +76,8 @@ class CpuEngine:
             if not accuracy.signs_only and scale.max() > accuracy.slack:
                 return self._expand(self.exact_tiles, X, expansion)[0]
             decisions, queries = self._expand(self.fast_tiles, X, expansion)
-            again = np.flatnonzero(needs_float64(decisions, scale, queries.magnitudes, accuracy))
+            is_doubtful = needs_float64(decisions, expansion, scale, queries.magnitudes, accuracy)
+            again = np.flatnonzero(is_doubtful)
             if len(again):
                 decisions[again] = self._expand(self.exact_tiles, take_rows(X, again), expansion)[0]
             return decisions
@@ -121,7 +122,9 @@ class CpuEngine:
         return sums.T, queries
 
 
-def _kind_of_tiles(X: Data, nonzeros: float, is_small: bool, is_part: bool) -> type[CompressedTiles | DenseTiles]:
+def _kind_of_tiles(
+    X: Data, nonzeros: float, is_small: bool, is_part: bool
+) -> type[CompressedTiles | DenseTiles]:
     share, is_sparse = nonzeros / X.shape[1], sparse.issparse(X)
     is_thin = nonzeros <= FEW_NONZEROS or share <= (THIN_IF_SPARSE if is_sparse else THIN)
     if is_small:
