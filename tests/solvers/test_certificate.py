@@ -59,6 +59,20 @@ def test_is_true_for_wide_sparse_rows():
     assert_true_certificate(SVC(C=10).fit(X, y), X, y)
 
 
+@pytest.mark.parametrize("name", ["SVC", "NuSVR"])
+def test_is_true_for_long_rows_that_are_half_blank(name):
+    X, y = sample(name, 2500)
+    pixels = np.maximum(X @ np.random.default_rng(1).normal(size=(6, 210)), 0) - 7
+    assert_true_certificate(build(name).fit(pixels, y), pixels, y)
+
+
+@pytest.mark.parametrize("name", ["SVC", "NuSVR"])
+def test_many_leaps_keep_the_multipliers_sum(name):
+    X, y = sample(name, 2500, n_columns=4)
+    beta = build(name, C=3000).fit(X, y).dual_coef_
+    assert abs(beta.sum()) < 1e-12 * np.abs(beta).sum()
+
+
 @pytest.mark.parametrize("tol", [1e-1, 1e-6, 1e-9])
 def test_is_true_at_other_tolerances(tol):
     X, y = sample("SVC", 1500)

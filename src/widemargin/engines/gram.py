@@ -9,7 +9,7 @@ from scipy import sparse
 
 from widemargin.arrays import Data, Floats, count_rows, read_only, split_range
 from widemargin.compiling import compiled_lean
-from widemargin.engines.cpu.embedded import NARROW
+from widemargin.engines.cpu.compressed import NARROW
 from widemargin.engines.cpu.engine import FEW_NONZEROS
 from widemargin.engines.cpu.lanes import aligned
 from widemargin.engines.cpu.links import link_in_place

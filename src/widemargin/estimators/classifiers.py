@@ -69,7 +69,7 @@ class KernelClassifier(Scored, ClassifierMixin, KernelMachine):
         if len(getattr(self, "probA_", ())):
             return self.classes_[np.concatenate([p.argmax(axis=1) for p in self._probabilities(X)])]
         codes = []
-        accuracy = Accuracy(signs_only=not self.break_ties, by_vote=len(self.classes_) > 2)
+        accuracy = Accuracy(signs_only=not self.break_ties, by_vote=True)
         for decisions in self._decisions(X, accuracy):
             if len(self.classes_) == 2:
                 codes.append((decisions[:, 0] >= 0).astype(np.intp))

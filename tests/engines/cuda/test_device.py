@@ -111,3 +111,11 @@ def test_the_gradient_follows_a_linear_solve_and_the_turn_to_float64(device):
         return [None] * len(batch.sizes)
 
     choice.make_engine(kernel, X, Resources(device=device)).run(problems, drive)
+
+
+def test_cupy_arrays_give_the_same_model():
+    cupy = pytest.importorskip("cupy")
+    expected = SVC(device="cuda").fit(X, y)
+    model = SVC(device="cuda").fit(cupy.asarray(X), cupy.asarray(y), cupy.ones(len(y)))
+    assert_array_equal(model.dual_coef_, expected.dual_coef_)
+    assert_array_equal(model.predict(cupy.asarray(X)), expected.predict(X))

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from widemargin.arrays import Data, Floats, count_rows, read_only, take_rows
 from widemargin.engines.cpu.combined import CombinedTiles
-from widemargin.engines.cpu.embedded import NARROW, CompressedTiles, DenseTiles
+from widemargin.engines.cpu.compressed import NARROW, CompressedTiles
+from widemargin.engines.cpu.dense import DenseTiles
 from widemargin.engines.cpu.manhattan import ManhattanTiles
 from widemargin.engines.cpu.remembered import remembering
 from widemargin.engines.cpu.skipping import SkippingTiles

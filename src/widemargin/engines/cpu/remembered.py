@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Ragged
 from widemargin.compiling import compiled
-from widemargin.engines.cpu.embedded import CompressedTiles
+from widemargin.engines.cpu.compressed import CompressedTiles
 from widemargin.engines.cpu.lanes import MOST_LANES, aligned
-from widemargin.engines.cpu.panels import Panels
+from widemargin.engines.cpu.panels import ZERO, Panels
+from widemargin.engines.cpu.sheet import add_rows
 from widemargin.engines.cpu.sources import make_row, open_source
 from widemargin.engines.cpu.tiles import Tiles
 from widemargin.problem import DualProblem
@@ -46,8 +47,8 @@ class RememberedTiles(CompressedTiles):
         self._panels = self.source(self._width)
         _pack_all(self._panels, np.arange(n))
         # Memory that is never written is never taken.
-        self._kept = aligned(n * self._width, self.dtype)
-        self._start_of, self._filled = np.full(n, UNMADE), 0
+        self._kept = aligned(n * self._width, self.dtype)[: n * self._width].reshape(n, -1)
+        self._slot_of, self._filled = np.full(n, UNMADE), 0
         self._lock = threading.Lock()
 
     adder = Tiles.adder
@@ -66,10 +67,11 @@ class RememberedTiles(CompressedTiles):
         ):
             return super().add_products(queries, targets, movers, coefficients, out, workers)
         workers.check()
-        layout = self._kept, self._width, self._start_of
         with self._lock:
+            layout = self._kept, self._slot_of
             self._filled = _make_rows(self._panels, movers.items, self._filled, *layout)
-        _add_rows(targets, movers, coefficients, out, *layout)
+        slots = movers._replace(items=self._slot_of[movers.items])
+        _add_lists(self._kept, targets, slots, coefficients, out)
 
 
 @compiled
@@ -79,47 +81,24 @@ def _pack_all(panels: Panels, rows: Indices) -> None:
 
 @compiled
 def _make_rows(
-    panels: Panels,
-    rows: Indices,
-    filled: int,
-    kept: NDArray[Any],
-    width: int,
-    start_of: Indices,
+    panels: Panels, rows: Indices, filled: int, kept: NDArray[Any], slot_of: Indices
 ) -> int:
     for i in range(len(rows)):
-        if start_of[rows[i]] == UNMADE:
-            make_row(panels, rows, width, i, kept, filled)
-            start_of[rows[i]] = filled
-            filled += width
+        if slot_of[rows[i]] == UNMADE:
+            make_row(panels, rows, kept.shape[1], i, kept[filled], ZERO)
+            slot_of[rows[i]], filled = filled, filled + 1
     return filled
 
 
 @compiled
-def _add_rows(
-    targets: Ragged,
-    movers: Ragged,
-    coefficients: Floats,
-    out: Floats,
-    kept: NDArray[Any],
-    width: int,
-    start_of: Indices,
+def _add_lists(
+    kept: NDArray[Any], targets: Ragged, slots: Ragged, coefficients: Floats, out: Floats
 ) -> None:
-    """Sum whole rows, two at a time, and then pick the targets: picking does not vectorise."""
-    sums = np.empty(width)
+    """Sum whole rows, and then pick the targets: picking does not vectorise."""
     for k in range(len(targets.offsets) - 1):
-        first, last = movers.offsets[k], movers.offsets[k + 1]
-        if first == last:
-            continue
-        for t in range(width):
-            sums[t] = 0
-        for j in range(first, last, 2):
-            other = min(j + 1, last - 1)
-            at, other_at = (
-                np.uint64(start_of[movers.items[j]]),
-                np.uint64(start_of[movers.items[other]]),
-            )
-            weight, other_weight = coefficients[j], coefficients[other] * (other > j)
-            for column in range(np.uint64(width)):
-                sums[column] += weight * kept[at + column] + other_weight * kept[other_at + column]
-        for t in range(targets.offsets[k], targets.offsets[k + 1]):
-            out[t] += sums[np.uint64(targets.items[t])]
+        some = slice(slots.offsets[k], slots.offsets[k + 1])
+        if some.start < some.stop:
+            sums = np.zeros(kept.shape[1])
+            add_rows(kept, slots.items[some], coefficients[some], sums, ZERO, len(sums))
+            for t in range(targets.offsets[k], targets.offsets[k + 1]):
+                out[t] += sums[np.uint64(targets.items[t])]

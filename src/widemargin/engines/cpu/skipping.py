@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Indices
 from widemargin.compiling import compiled_lean
-from widemargin.engines.cpu.embedded import DenseTiles
+from widemargin.engines.cpu.dense import DenseTiles
 from widemargin.engines.cpu.lanes import LANE_BYTES, aligned, filled, load, store, width
 from widemargin.engines.cpu.links import link_run
 from widemargin.engines.cpu.panels import Unsigned

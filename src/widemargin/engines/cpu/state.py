@@ -22,10 +22,7 @@ from widemargin.engines.cpu.shrinking import SHRINK_TO, Wider, is_worth_trying
 from widemargin.engines.cpu.smo import solve_blocks
 from widemargin.engines.cpu.tiles import Adder, Tiles
 from widemargin.engines.interface import Measures
-from widemargin.engines.status import (
-    FREE,
-    SECOND_GROUP,
-)
+from widemargin.engines.status import FREE, SECOND_GROUP
 from widemargin.problem import Batch, Subproblem
 from widemargin.threads import Workers
 
@@ -133,9 +130,8 @@ class CpuState:
     def refresh(self, variables: Indices) -> Floats:
         beta, gradient = self.fetch()
         fresh, is_known = self._batch.p[variables], np.zeros(len(variables), bool)
-        if (
-            self._refreshed is not None and self._tiles is not self._exact
-        ):  # What was exact then lacks only the moves since.
+        if self._refreshed is not None and self._tiles is not self._exact:
+            # What was exact then lacks only the moves since.
             known, values, beta_then = self._refreshed
             is_known = np.isin(variables, known, kind="table")
             again = variables[is_known]
