@@ -60,6 +60,11 @@ def test_decisions_equal_the_definition(kernel, columns, density, form):
     assert_allclose(rough, expected, atol=1e-5 * np.abs(expected).max())
 
 
+def test_an_aligned_arrays_length_does_not_depend_on_its_address():
+    arrays = [aligned(5, np.float32) for _ in range(100)]
+    assert {(len(array), array.ctypes.data % 64) for array in arrays} == {(len(arrays[0]), 0)}
+
+
 def test_predict_follows_float64_on_rows_next_to_the_boundary():
     X, y = sample("SVC", 1500)
     model = SVC(C=1000).fit(X, y)

@@ -32,7 +32,7 @@ EXP2_DEGREE, EXP2_FLOOR = {32: 5, 64: 10}, {32: -60.0, 64: -500.0}
 def aligned(size: int, dtype: DTypeLike) -> NDArray[Any]:
     """An empty array that starts on a cache line, with room for a last whole lane past `size`."""
     raw = np.empty(size + 2 * MOST_LANES, dtype)
-    return raw[-raw.ctypes.data % CACHE_LINE // raw.itemsize :]
+    return raw[-raw.ctypes.data % CACHE_LINE // raw.itemsize :][: size + MOST_LANES]
 
 
 class Lanes(types.Type):
