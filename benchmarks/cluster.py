@@ -22,7 +22,9 @@ from benchmarks.timing import print_header, print_row, seconds
 from widemargin import SVC
 from widemargin.engines.dask.actors import Actors, Servant
 
-WORKERS, COLUMNS, SIZES = 2, 20, (35_000, 350_000)
+WORKERS, COLUMNS, SIZES = 2, 20, (33_000, 330_000)
+#: Few columns, and such noise that the support vectors fill many blocks at either size.
+NOISY = 6, 2.0
 #: The most that the cluster may take, as a multiple of a local fit of 10 s or more.
 TARGET_RATIO = 1.5
 #: The messages that open a round, and the others that belong to one.
@@ -92,18 +94,18 @@ def warm_client() -> Iterator[Client]:
         yield client
 
 
-def synthetic(rows: int, columns: int = COLUMNS) -> tuple[da.Array, da.Array]:
+def synthetic(rows: int, columns: int = COLUMNS, blur: float = 0.3) -> tuple[da.Array, da.Array]:
     """Two classes that overlap along a curved boundary, made on the workers."""
     random = da.random.default_rng(0)
     X = random.normal(size=(rows, columns), chunks=(rows // 8, columns))
     noise = random.normal(size=rows, chunks=rows // 8)
-    return X, X[:, 0] * X[:, 1] + 2 * da.sin(X[:, 2]) + 0.3 * noise > 0
+    return X, X[:, 0] * X[:, 1] + 2 * da.sin(X[:, 2]) + blur * noise > 0
 
 
 def read(name: str) -> tuple[np.ndarray, np.ndarray, float]:
     """Return rows, labels and C."""
     if name == "synthetic":
-        return *da.compute(*synthetic(280_000)), 1
+        return *da.compute(*synthetic(320_000)), 1
     X, y = load("fashion")
     return X, y if name == "fashion-10" else np.isin(y, [0, 2, 5, 8, 9]), 10
 
@@ -149,7 +151,7 @@ def growth() -> None:
     )
     for rows in SIZES:
         with warm_client() as client:
-            X, y = synthetic(rows)
+            X, y = synthetic(rows, *NOISY)
             before, own = client.run(restart_peak), restart_peak()
             with Meter().watching() as meter:
                 start, model = time.perf_counter(), SVC().fit(X, y)

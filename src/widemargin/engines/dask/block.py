@@ -19,7 +19,8 @@ from widemargin.problem import Batch, DualProblem
 from widemargin.threads import Workers, single_threaded_blas
 
 #: A block is solved to this share of its violation, since the other variables will disturb it.
-SHARE_OF_VIOLATION = 0.12
+#: Where kernel values are costly, so is the block's Gram matrix, and it is put to more use.
+CHEAP_SHARE, COSTLY_SHARE = 0.35, 0.12
 #: The most rounds of the CPU engine that one block gets, which keeps max_time and the bar alive.
 MOST_ROUNDS = 30
 #: The bytes that the CPU engine may spend on solving from a Gram matrix.
@@ -63,9 +64,10 @@ class Block(NamedTuple):
         return slice(*np.searchsorted(self.variables, batch.rows.offsets[problem : problem + 2]))
 
 
-def goals_of(violation: Floats, targets: Floats) -> Floats:
+def goals_of(violation: Floats, targets: Floats, tiles: Tiles) -> Floats:
     """Variables outside a block will add to its violation, so it aims below the target."""
-    return np.maximum(SHARE_OF_VIOLATION * violation, targets / 2)
+    share = CHEAP_SHARE if tiles.is_compiled else COSTLY_SHARE
+    return np.maximum(share * violation, targets / 2)
 
 
 def descend(

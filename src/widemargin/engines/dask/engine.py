@@ -27,7 +27,9 @@ WIDE_ROW_BYTES, KEPT_BLOCKS, KEPT_SHARE_OF_CACHE = 400, 8, 0.5
 BATCH_BYTES, BATCH_VARIABLES = 32 << 20, 1 << 20
 #: Problems go to the workers whole if there are this many for each worker, so that all keep busy,
 #: and the rows of each fit in this share of `cache_size`. Each worker gets about this many jobs.
-PROBLEMS_A_WORKER, JOB_SHARE_OF_CACHE, JOBS_A_WORKER = 2, 0.25, 8
+PROBLEMS_A_WORKER, JOB_SHARE_OF_CACHE, JOBS_A_WORKER = 2, 0.25, 4
+#: A job takes its next problem from among this many.
+CANDIDATES = 64
 
 
 class DaskEngine:
@@ -39,7 +41,9 @@ class DaskEngine:
     ) -> list[Outcome]:
         cluster, outcomes = self._X.cluster, []
         if jobs := self._cut_into_jobs(problems):
-            return Jobs(self._kernel, self._X, self._resources).run(jobs, solve)
+            cut = [[problems[k] for k in job] for job in jobs]
+            found = Jobs(self._kernel, self._X, self._resources).run(cut, solve)
+            return [found[place] for place in np.argsort(np.concatenate(jobs))]
         shares = [_share_of_batch(len(one.rows), cluster.row_bytes) for one in problems]
         for some in _runs(problems, shares):
             batch = Batch.of(some)
@@ -65,15 +69,34 @@ class DaskEngine:
         kept = min(KEPT_BLOCKS * block * len(batch.sizes), KEPT_SHARE_OF_CACHE * cache / row_bytes)
         return Sizes(block, int(kept) if row_bytes > WIDE_ROW_BYTES else 0)
 
-    def _cut_into_jobs(self, problems: Sequence[DualProblem]) -> list[list[DualProblem]] | None:
+    def _cut_into_jobs(self, problems: Sequence[DualProblem]) -> list[list[int]] | None:
         cluster = self._X.cluster
         sizes = np.array([len(problem.rows) for problem in problems])
         most = JOB_SHARE_OF_CACHE * self._resources.cache_size * 2**20 / cluster.row_bytes
         if len(sizes) < PROBLEMS_A_WORKER * cluster.n_shards or sizes.max() > most:
             return None
-        return list(
-            _runs(problems, sizes / min(most, sizes.sum() / JOBS_A_WORKER / cluster.n_shards))
-        )
+        work = sizes.sum() / JOBS_A_WORKER / cluster.n_shards
+        return list(_share_rows(problems, self._X.shape[0], most, work))
+
+
+def _share_rows(
+    problems: Sequence[DualProblem], n_rows: int, most_rows: float, most_variables: float
+) -> Iterator[list[int]]:
+    """Number the problems of each job. Rows have to travel, so it takes those that add few."""
+    left = list(range(len(problems)))
+    while left:
+        job: list[int] = []
+        is_new, rows, variables = np.ones(n_rows, bool), 0, 0
+        while left:
+            added = [np.count_nonzero(is_new[problems[k].rows]) for k in left[:CANDIDATES]]
+            best = int(np.argmin(added)) if job else 0
+            own = problems[left[best]].rows
+            rows, variables = rows + int(added[best]), variables + len(own)
+            if job and (rows > most_rows or variables > most_variables):
+                break
+            job.append(left.pop(best))
+            is_new[own] = False
+        yield job
 
 
 def _block_size(n_variables: int, row_bytes: float) -> int:
