@@ -108,13 +108,13 @@ def _improve(
     """Return the number of pair updates. Each is applied to G by the next one's sweep."""
     _, beta, lower, upper, G, up, down, _, matrix, made_at = block
     # Each group's search for its best riser starts from one that it knows.
-    riser, other_riser = _first_riser(block, 0, split), _first_riser(block, split, size)
+    riser, other_riser = _first_riser(block, ZERO, split), _first_riser(block, split, size)
     begin, end, pull = ZERO, split, 0.0
     steps = row_i = row_j = idle = spell = walls = ZERO
     start_spells(block, momentum, size)
     while steps < aims.max_steps:
         if spell >= min(size // 4, SPELL):
-            _sweep(block, 0, size, row_i, row_j, pull, riser)
+            _sweep(block, ZERO, size, row_i, row_j, pull, riser)
             end_spell(block, momentum, split, size, violation, scale, walls < UNSETTLED * spell)
             spell, walls, pull = 0, 0, 0.0
         if split < size:  # The groups take turns.
