@@ -1,5 +1,6 @@
 """The one place that says how Numba compiles this package."""
 
+import gc
 import hashlib
 from collections.abc import Callable
 from functools import cache
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -48,6 +50,26 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Like `inner`, for a function that must melt into its caller's loop."""
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
+
+
+class _CollectorPause(event.Listener):
+    """Searches for cycles take a tenth of a compilation, so they wait until one of ours ends."""
+
+    _outermost: Any = None
+
+    def on_start(self, started: event.Event) -> None:
+        function = started.data["dispatcher"].py_func
+        if gc.isenabled() and (function.__module__ or "").startswith("widemargin."):
+            gc.disable()
+            self._outermost = function
+
+    def on_end(self, ended: event.Event) -> None:
+        if ended.data["dispatcher"].py_func is self._outermost:
+            gc.enable()
+            self._outermost = None
+
+
+event.register("numba:compile", _CollectorPause())
 
 
 @cache

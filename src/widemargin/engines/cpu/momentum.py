@@ -37,33 +37,18 @@ class Momentum(NamedTuple):
         return cls(np.empty(size), np.empty(size), np.empty(size, F32), np.empty(size, F32))
 
 
-@inlined
-def start_spells(block: Block, momentum: Momentum, size: int) -> None:
+@inner
+def next_spell(block: Block, momentum: Momentum, size: int, a: float, c: float) -> None:
+    """Keep a × spell + c × leap as the last leap. With a = 0, start afresh."""
+    spell, leap, spell_effect, leap_effect = momentum
     for t in range(Unsigned(size)):
-        momentum.spell[t] = momentum.leap[t] = momentum.leap_effect[t] = 0
-        momentum.spell_effect[t] = -block.G[t]
+        leap[t] = a * spell[t] + c * leap[t] if a else 0.0
+        leap_effect[t] = F32(a) * spell_effect[t] + F32(c) * leap_effect[t] if a else F32(0)
+        spell[t], spell_effect[t] = 0, -block.G[t]
 
 
 @inner
-def end_spell(
-    block: Block,
-    momentum: Momentum,
-    split: int,
-    size: int,
-    violation: float,
-    scale: float,
-    is_settled: bool,
-) -> None:
-    spell, leap, spell_effect, leap_effect = momentum
-    a, c = _leap(block, momentum, split, size, violation, scale) if is_settled else (0.0, 0.0)
-    for t in range(Unsigned(size)):
-        leap[t], spell[t] = a * spell[t] + c * leap[t], 0
-        leap_effect[t] = F32(a) * spell_effect[t] + F32(c) * leap_effect[t]
-        spell_effect[t] = -block.G[t]
-
-
-@inlined
-def _leap(
+def take_leap(
     block: Block, momentum: Momentum, split: int, size: int, violation: float, scale: float
 ) -> tuple[float, float]:
     """Return how much of the spell and of the last leap this one was to be."""

@@ -37,11 +37,12 @@ class Rows(NamedTuple):
 
     def take(self, chosen: Indices) -> "Rows":
         starts = np.zeros(len(chosen) + 1, np.int64)
-        np.cumsum(self.starts[1:][chosen] - self.starts[chosen], out=starts[1:])
-        room = (np.empty(starts[-1], part.dtype) for part in (self.columns, self.values))
-        taken = Rows(starts, next(room), next(room), self.shifts[chosen], self.longest)
-        _copy(self, chosen, taken)
-        return taken
+        firsts = self.starts[chosen]
+        lengths = self.starts[1:][chosen] - firsts
+        lengths.cumsum(out=starts[1:])
+        entries = np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(lengths)
+        columns, values = self.columns.take(entries), self.values.take(entries)
+        return Rows(starts, columns, values, self.shifts[chosen], self.longest)
 
 
 class Panels(NamedTuple):
@@ -54,27 +55,6 @@ class Panels(NamedTuple):
     #: Narrow data has a line for every column, and this is their number. Wide data has lines only
     #: for the columns in use, and this holds each column's line.
     columns: int | NDArray[np.uint32]
-
-
-@inner
-def _fetch(rows: Rows, chosen: Indices) -> None:
-    """Start on all the cache misses at once: loops of uneven length would wait for each."""
-    for row in chosen:
-        first, last = rows.starts[Unsigned(row)], rows.starts[Unsigned(row + 1)] - 1
-        prefetch(rows.shifts, row)
-        for entry in (first, last):
-            prefetch(rows.columns, entry)
-            prefetch(rows.values, entry)
-
-
-@compiled_lean
-def _copy(rows: Rows, chosen: Indices, out: Rows) -> None:
-    _fetch(rows, chosen)
-    for i in range(len(chosen)):
-        start = Unsigned(rows.starts[chosen[i]] - out.starts[i])
-        for entry in range(Unsigned(out.starts[i]), Unsigned(out.starts[i + 1])):
-            out.columns[entry] = rows.columns[start + entry]
-            out.values[entry] = rows.values[start + entry]
 
 
 def _line_of(columns: Any, column: int) -> int:
@@ -115,7 +95,10 @@ def pack(panels: Panels, chosen: Indices, at: int) -> int:
     """Pack the chosen rows from `at` on, and return the distance from one panel to the next."""
     (starts, columns, values, shifts, _), lines = panels.rows, panels.lines
     lanes = width(lines)
-    _fetch(panels.rows, chosen)
+    for row in chosen:  # Loops of uneven length would wait for each cache miss in turn.
+        prefetch(shifts, row)
+        prefetch(columns, starts[Unsigned(row)])
+        prefetch(values, starts[Unsigned(row)])
     stride = lanes * _give_lines(panels.columns, panels.rows, chosen, ONE)
     for offset in range((len(chosen) + lanes - 1) // lanes * stride):
         lines[Unsigned(at + offset)] = 0

@@ -11,7 +11,7 @@ from widemargin.arrays import Floats
 from widemargin.compiling import compiled_lean, inlined, inner
 from widemargin.engines.cpu.block import F32, I32, POSITION_BITS, Block, gather, scatter
 from widemargin.engines.cpu.blocks import Blocks, Moves, Tactics, Variables, centre_of
-from widemargin.engines.cpu.momentum import Momentum, end_spell, start_spells
+from widemargin.engines.cpu.momentum import Momentum, next_spell, take_leap
 from widemargin.engines.cpu.panels import ZERO, Unsigned
 from widemargin.engines.cpu.sources import Source, make_row, open_source
 from widemargin.engines.interface import Measures
@@ -111,11 +111,14 @@ def _improve(
     riser, other_riser = _first_riser(block, ZERO, split), _first_riser(block, split, size)
     begin, end, pull = ZERO, split, 0.0
     steps = row_i = row_j = idle = spell = walls = ZERO
-    start_spells(block, momentum, size)
+    next_spell(block, momentum, size, 0.0, 0.0)
     while steps < aims.max_steps:
         if spell >= min(size // 4, SPELL):
             _sweep(block, ZERO, size, row_i, row_j, pull, riser)
-            end_spell(block, momentum, split, size, violation, scale, walls < UNSETTLED * spell)
+            a = c = 0.0
+            if walls < UNSETTLED * spell:
+                a, c = take_leap(block, momentum, split, size, violation, scale)
+            next_spell(block, momentum, size, a, c)
             spell, walls, pull = 0, 0, 0.0
         if split < size:  # The groups take turns.
             _sweep(block, begin, end, row_i, row_j, pull, riser)
