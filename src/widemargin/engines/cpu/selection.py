@@ -13,6 +13,7 @@ from widemargin.arrays import Floats, Indices, Mask
 from widemargin.compiling import compiled_lean, inlined, inner
 from widemargin.engines.cpu.blocks import BARRIER, Blocks, Tactics, Variables, centre_of
 from widemargin.engines.cpu.lanes import MOST_LANES
+from widemargin.engines.cpu.panels import ZERO
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import (
     CLEAR_VIOLATION,
@@ -55,7 +56,7 @@ def select_blocks(
             n_free += status[v] & FREE == FREE
         usual = max(min(USUAL_SHARE * (last - first), USUAL_SIZE), tactics.smallest_block)
         capacity = min(int(max(usual, ROOM_FOR_FREE * n_previous)), tactics.largest_block)
-        size, violation = 0, 0.0
+        size, violation = ZERO, 0.0
         for group in range(n_groups):
             begin, flag, room = size, group * SECOND_GROUP, capacity // n_groups
             low, high, lowest, highest = _extremes(gradient, status, first, last, flag)
@@ -65,7 +66,8 @@ def select_blocks(
                     size += status[v] & SECOND_GROUP == flag
             else:
                 level = 0.0
-                for v in previous[:n_previous]:
+                for position in range(n_previous):
+                    v = previous[position]
                     if status[v] & SECOND_GROUP == flag and size - begin < room // 2:
                         size, level = _take(v, status, members, size), level + gradient[v]
                 level = level / (size - begin) if size > begin else centre_of(low, high)
@@ -100,7 +102,7 @@ def select_blocks(
         measures.violation[k], measures.free[k] = violation, n_free
 
 
-@inlined
+@inner
 def _take(v: int, status: NDArray[np.uint8], members: Indices, size: int) -> int:
     is_new = v != NOBODY and not status[v] & TAKEN
     if is_new:

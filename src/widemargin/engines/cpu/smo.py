@@ -33,14 +33,20 @@ FEW_MOVERS, CHEAP_SWEEPS = 128, 32
 SPELL, UNSETTLED = 192, 0.25
 
 
-class Aims(NamedTuple):
-    """When a block is solved well enough. Violations are shares of the starting one."""
+class Task(NamedTuple):
+    """What is known of the block in hand. Its aims are shares of its starting violation."""
 
+    split: int
+    size: int
+    violation: float
+    #: The largest K(x, x), and the precision of the kernel values.
+    scale: float
+    roundoff: float
+    #: While few have moved, and the pair updates are fewer than `cheap_steps`, it is solved to
+    #: `finished`, and otherwise to `enough`.
     enough: float
-    #: While few have moved, and for up to `cheap_steps` pair updates, it goes on to this.
     finished: float
     cheap_steps: int
-    max_steps: int
 
 
 @compiled_lean
@@ -83,54 +89,53 @@ def solve_blocks(
             finished = max(FULLY, targets[k] / violation * (0.95 if is_whole else 0.7))
             enough = GREEDILY if measures.free[k] > tactics.greedy_above else LOOSELY
             enough = finished if is_whole else max(finished, enough)
-            steps = min(STEPS_A_VARIABLE * size, max_steps - measures.steps[k])
-            aims = Aims(enough, finished, CHEAP_SWEEPS * n_variables // size, steps)
-            measures.steps[k] += _improve(
-                source, block, momentum, split, size, ready, violation, scale, roundoff, aims
-            )
+            cheap_steps = CHEAP_SWEEPS * n_variables // size
+            task = Task(split, size, violation, scale, roundoff, enough, finished, cheap_steps)
+
+            most = min(STEPS_A_VARIABLE * size, max_steps - measures.steps[k])
+            steps, made, a, c = ZERO, ready, 0.0, 0.0
+            while True:
+                next_spell(block, momentum, size, a, c)
+                until = min(steps + min(size // 4, SPELL), most)
+                start, a, c = steps, 0.0, 0.0
+                steps, made, walls = _spell(source, block, momentum.spell, task, steps, until, made)
+                if steps < until or steps == most:
+                    break
+                if walls < UNSETTLED * (steps - start):
+                    a, c = take_leap(block, momentum, split, size, violation, scale)
+            measures.steps[k] += steps
             n_moved = scatter(block, members, variables, moves, n_moved)
         moves.variables.offsets[k + 1] = n_moved
 
 
 @inner
-def _improve(
-    source: Source,
-    block: Block,
-    momentum: Momentum,
-    split: int,
-    size: int,
-    made: int,
-    violation: float,
-    scale: float,
-    roundoff: float,
-    aims: Aims,
-) -> int:
-    """Return the number of pair updates. Each is applied to G by the next one's sweep."""
+def _spell(
+    source: Source, block: Block, net: Floats, task: Task, steps: int, until: int, made: int
+) -> tuple[int, int, int]:
+    """Make pair updates, and add them to `net`. Each is applied to G by the next one's sweep.
+
+    Return the count of updates and of rows made so far, and how many of these updates met a bound.
+    """
     _, beta, lower, upper, G, up, down, _, matrix, made_at = block
+    split, size, violation, scale, roundoff, enough, finished, cheap_steps = task
     # Each group's search for its best riser starts from one that it knows.
     riser, other_riser = _first_riser(block, ZERO, split), _first_riser(block, split, size)
     begin, end, pull = ZERO, split, 0.0
-    steps = row_i = row_j = idle = spell = walls = ZERO
-    next_spell(block, momentum, size, 0.0, 0.0)
-    while steps < aims.max_steps:
-        if spell >= min(size // 4, SPELL):
-            _sweep(block, ZERO, size, row_i, row_j, pull, riser)
-            a = c = 0.0
-            if walls < UNSETTLED * spell:
-                a, c = take_leap(block, momentum, split, size, violation, scale)
-            next_spell(block, momentum, size, a, c)
-            spell, walls, pull = 0, 0, 0.0
-        if split < size:  # The groups take turns.
-            _sweep(block, begin, end, row_i, row_j, pull, riser)
-            begin, end = (0, split) if begin else (split, size)
-            riser, other_riser = other_riser, riser
-        i = j = riser = _sweep(block, begin, end, row_i, row_j, pull, riser)
-        worst, pull = F32(0), 0.0
+    row_i = row_j = idle = walls = ZERO
+    while True:
+        for turn in range(1 + (split < size)):
+            if turn:  # The groups take turns.
+                begin, end = (0, split) if begin else (split, size)
+                riser, other_riser = other_riser, riser
+            riser = _sweep(block, begin, end, row_i, row_j, pull, riser)
+        if steps == until:
+            break
+        i, j, worst, pull = riser, riser, F32(0), 0.0
         if not up[i]:
             made = _ensure_row(source, block, size, i, made)
             j, worst = _partner(block, begin, end, i, 2 / scale, roundoff)
-        is_cheap = made <= FEW_MOVERS and steps < aims.cheap_steps
-        if not (worst > (aims.finished if is_cheap else aims.enough) and G[j] - down[j] > G[i]):
+        is_cheap = made <= FEW_MOVERS and steps < cheap_steps
+        if not (worst > (finished if is_cheap else enough) and G[j] - down[j] > G[i]):
             idle += 1
             if idle > (split < size):
                 break
@@ -147,14 +152,13 @@ def _improve(
         beta[j] = lower[j] if room_j <= reach else beta[j] - step
         up[i], down[i] = np.inf if room_i <= reach else 0, 0
         up[j], down[j] = 0, np.inf if room_j <= reach else 0
-        momentum.spell[i] += step
-        momentum.spell[j] -= step
-        steps, spell, walls = steps + 1, spell + 1, walls + (min(room_i, room_j) <= reach)
+        net[i], net[j] = net[i] + step, net[j] - step
+        steps, walls = steps + 1, walls + (min(room_i, room_j) <= reach)
         pull, riser, idle = step / violation, j, 0
-    return steps
+    return steps, made, walls
 
 
-@inlined
+@inner
 def _first_riser(block: Block, begin: int, end: int) -> int:
     lowest, riser = np.inf, begin
     for t in range(begin, end):

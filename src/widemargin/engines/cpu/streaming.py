@@ -99,10 +99,11 @@ def add_products(
         for lane in range(lanes):
             sums[lane] = 0
         # The link runs one mover behind the products, so that the processor can overlap the two.
-        store(waiting, (first & 1) * lanes, products(rows, first, panels, at))
-        for j in range(first, last):
+        for j in range(first - 1, last):
             if j + 1 < last:
                 store(waiting, (j + 1 & 1) * lanes, products(rows, j + 1, panels, at))
+            if j < first:
+                continue
             add_linked(waiting, (j & 1) * lanes, panels.link, panels.degree, weights, j, short_sums)
             if (j - first + 1) % SHORT_SUM == 0 or j + 1 == last:
                 for lane in range(lanes):
