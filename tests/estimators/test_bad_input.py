@@ -1,6 +1,7 @@
 """Bad input gets an error that names the cause, and leaves an earlier fit intact."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -78,3 +79,9 @@ def test_bad_targets_and_kernels(model, y, cause):
 def test_impossible_parameters(name, parameter, value):
     with pytest.raises(ValueError, match=f"'{parameter}' parameter of {name} must be"):
         build(name, **{parameter: value}).fit(*sample(name, 20))
+
+
+@pytest.mark.parametrize("missing", [None, pd.NA])
+def test_a_missing_label_is_named_by_its_row(missing):
+    with pytest.raises(ValueError, match="no label in row 2"):
+        SVC().fit(np.eye(4), ["a", "b", missing, "a"])

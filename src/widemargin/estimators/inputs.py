@@ -142,6 +142,9 @@ def read_labels(y: Any) -> tuple[NDArray[Any], Indices]:
     """Return the sorted classes, and each row's position among them."""
     if (labels := _plain_array(y, 1, NUMBERS + "UO")) is None or not _are_plain_labels(labels):
         labels = column_or_1d(y, warn=True)
+        for row, label in enumerate(labels if labels.dtype.kind == "O" else ()):
+            if label is None or type(label).__name__ == "NAType":
+                raise ValueError(f"y has no label in row {row}. Drop the rows that have none.")
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
     classes = np.unique(labels)
