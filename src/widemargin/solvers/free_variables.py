@@ -29,7 +29,8 @@ def minimise_free(problem: Subproblem) -> Floats:
     Each constraint takes one rank-one term from the inverse, so one factorisation serves them all.
     """
     gram, gradient, start, lower, upper, group = problem
-    size = len(start)
+    if (size := len(start)) < 2:  # They were counted before the last round.
+        return start
     ridged = np.array(gram.T, order="F")
     ridged.flat[:: size + 1] *= 1 + RIDGE
     factor, failure = lapack.dpotrf(ridged, clean=False, overwrite_a=True)
@@ -77,7 +78,7 @@ class _Inverse:
         """Columns are much cheaper in bulk, so those with least room are made along with it."""
         if number not in self._columns:
             likely = [v for v in np.argsort(room, kind="stable").tolist() if v not in self._columns]
-            likely = likely[:COLUMNS_AT_ONCE]
+            likely = [number, *likely[1:COLUMNS_AT_ONCE]]
             units = np.arange(len(room))[:, None] == likely
             self._columns |= zip(likely, lapack.dpotrs(self._factor, units)[0].T, strict=True)
         return self._columns[number]
