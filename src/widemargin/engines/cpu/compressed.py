@@ -9,7 +9,7 @@ from scipy import sparse
 from widemargin.arrays import Data, Floats, Indices, Ragged, as_dense, read_only, split_range
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.embedded import CHUNK_ENTRIES, LINK_COST, EmbeddedTiles
-from widemargin.engines.cpu.lanes import LANE_BYTES, MOST_LANES, aligned
+from widemargin.engines.cpu.lanes import LANE_BYTES, MOST_LANES, aligned, lane_count
 from widemargin.engines.cpu.links import as_multipliers
 from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, Rows, fill_tile
 from widemargin.engines.cpu.streaming import Room, Targets, add_outputs, add_products
@@ -78,7 +78,7 @@ class CompressedTiles(EmbeddedTiles):
         return self._adder(self, targets, budget, workers)
 
     def _adder(self, queries: Self, lists: Ragged, budget: float, workers: Workers) -> Adder:
-        lanes = LANE_BYTES // np.dtype(self.dtype).itemsize
+        lanes = lane_count(self.dtype)
         targets, lines, kept = Targets.of(lists, lanes), RESERVED_LINES + self.n_columns, None
         n_panels = len(targets.owners)
         if (

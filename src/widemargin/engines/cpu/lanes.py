@@ -29,6 +29,11 @@ IN_ORDER = ["contract"]
 EXP2_DEGREE, EXP2_FLOOR = {32: 5, 64: 10}, {32: -60.0, 64: -500.0}
 
 
+def lane_count(dtype: DTypeLike) -> int:
+    """What `width` gives compiled code."""
+    return LANE_BYTES // np.dtype(dtype).itemsize
+
+
 def aligned(size: int, dtype: DTypeLike) -> NDArray[Any]:
     """An empty array that starts on a cache line, with room for a last whole lane past `size`."""
     raw = np.empty(size + 2 * MOST_LANES, dtype)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from widemargin.arrays import Indices
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.dense import DenseTiles
-from widemargin.engines.cpu.lanes import LANE_BYTES, aligned, filled, load, store, width
+from widemargin.engines.cpu.lanes import aligned, filled, lane_count, load, store, width
 from widemargin.engines.cpu.links import link_run
 from widemargin.engines.cpu.panels import Unsigned
 
@@ -36,7 +36,7 @@ class Banded(NamedTuple):
 
 class SkippingTiles(DenseTiles):
     def take(self, rows: Indices) -> Packed:  # type: ignore[override]
-        dense, lanes = self.embedded(rows), LANE_BYTES // np.dtype(self.dtype).itemsize
+        dense, lanes = self.embedded(rows), lane_count(self.dtype)
         lines = aligned(-(-len(rows) // lanes) * lanes * dense.shape[1], self.dtype)
         _transpose(dense, lines)
         return Packed(lines, len(rows))
@@ -50,7 +50,7 @@ class SkippingTiles(DenseTiles):
         return banded
 
     def between(self, movers: Banded, rows: Packed) -> NDArray[Any]:  # type: ignore[override]
-        lanes, count = LANE_BYTES // np.dtype(self.dtype).itemsize, movers.starts.shape[1] - 1
+        lanes, count = lane_count(self.dtype), movers.starts.shape[1] - 1
         size = -(-rows.n_rows // lanes) * lanes
         tile = aligned(count * size, self.dtype)[: count * size].reshape(count, size)
         sums = aligned(TOGETHER * lanes, self.dtype)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Mask, Ragged
 from widemargin.compiling import compiled_lean
-from widemargin.engines.cpu.lanes import LANE_BYTES, aligned, load, store, width
+from widemargin.engines.cpu.lanes import aligned, lane_count, load, store, width
 from widemargin.engines.cpu.links import add_linked, link_run
 from widemargin.engines.cpu.panels import ZERO, Panels, Rows, Unsigned, pack, products, unpack
 
@@ -43,7 +43,7 @@ class Room(NamedTuple):
 
     @classmethod
     def of(cls, dtype: type[np.floating]) -> "Room":
-        lanes = LANE_BYTES // np.dtype(dtype).itemsize
+        lanes = lane_count(dtype)
         short_sums = aligned(lanes, dtype)[:lanes]
         short_sums[:] = 0
         return cls(
