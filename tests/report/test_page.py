@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from widemargin import fit_table, write_report
+from widemargin import SVC, fit_table, write_report
 
 SCRIPT = "<script>document.title='run'</script>"
 SECTIONS = [
@@ -88,3 +88,9 @@ def test_a_browser_shows_it_all_and_runs_and_fetches_nothing(report, browser, wi
     sizes = page.evaluate("[...document.images].map(image => image.naturalWidth)")
     assert len(sizes) == (2 if report[0].score.metric == "r2" else 3)
     assert min(sizes) > 0
+
+
+def test_a_bare_model_is_sent_to_fit_table(tmp_path):
+    with pytest.raises(TypeError, match=r"study that fit_table returns.*got SVC"):
+        write_report(SVC(), tmp_path / "report.html")
+    assert not list(tmp_path.iterdir())

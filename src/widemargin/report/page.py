@@ -19,6 +19,11 @@ KERNELS = {"linear": "linear", "rbf": "radial (RBF)", "poly": "cubic polynomial"
 
 def write_report(study: Study, path: StrPath, source: str | None = None) -> None:
     """Write the report of what `fit_table` returned. `source` is the name of the table."""
+    if not isinstance(study, Study):
+        raise TypeError(
+            "A report needs the study that fit_table returns, which has the data and the held-out "
+            f"scores; got {type(study).__name__}. widemargin.plot draws a model alone."
+        )
     with replacing(path) as file:
         file.write(render(study, source).encode())
 
