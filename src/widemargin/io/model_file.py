@@ -6,10 +6,12 @@ import zipfile
 import zlib
 from typing import Any, BinaryIO
 
+import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
+from widemargin.arrays import split_range
 from widemargin.estimators.parameters import RULES
 from widemargin.io.atomic import StrPath, replacing
 from widemargin.io.consistency import check_consistent
@@ -23,6 +25,8 @@ MANIFEST = "model.json"
 MAX_BYTES = 2 << 30
 #: Parsed JSON takes many times its size, so it has a smaller share of that limit.
 MANIFEST_SHARE = 1 / 32
+#: An array is read in pieces that stay in the cache for their checksum.
+BYTES_AT_ONCE = 1 << 18
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, SyntaxError),
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
@@ -120,18 +124,20 @@ def _read(archive: zipfile.ZipFile, device: str, max_bytes: int) -> Any:
 
 
 def _read_array(archive: zipfile.ZipFile, number: int, max_bytes: int) -> NDArray[Any]:
-    """NumPy allocates what a header declares, so that is checked first."""
+    """NumPy's own reader would allocate what a header declares, unchecked."""
     entry = archive.getinfo(_array_name(number))
     with archive.open(entry) as member:
         if npy.read_magic(member) != (1, 0):
             raise ValueError(f"{entry.filename} is in another version of NumPy's format")
-        shape, _, dtype = npy.read_array_header_1_0(member)
+        shape, is_fortran, dtype = npy.read_array_header_1_0(member)
         declared = math.prod(shape) * max(dtype.itemsize, 1)
         _check_size("an array", declared, max_bytes)
         if dtype.hasobject or member.tell() + declared != entry.file_size:
             raise ValueError(f"{entry.filename} does not hold the numbers that it declares")
-        member.seek(0)
-        return npy.read_array(member, allow_pickle=False)
+        raw = np.empty(declared, np.uint8)
+        for span in split_range(declared, BYTES_AT_ONCE):
+            raw.data[span] = member.read(span.stop - span.start)
+    return np.ndarray(shape, dtype, raw, order="F" if is_fortran else "C")
 
 
 def _check_size(what: str, size: int, limit: int) -> None:
