@@ -12,6 +12,8 @@ from tests.libsvm_tools import make_rows, write_split
 from widemargin.cli import run
 
 PROGRAM = [sys.executable, "-m", "widemargin"]
+#: A copy of the process reads the table.
+FORKING = [*PROGRAM, "fit", "--report", "report.html"]
 SLOW_TO_LOAD = {"scipy.stats.distributions", "sklearn.metrics", "sklearn.model_selection"}
 
 
@@ -25,7 +27,7 @@ def in_a_folder_with_data(tmp_path, monkeypatch):
     ("line", "outputs", "unneeded"),
     [
         ("svm-train train m", ["m"], {"pandas", "typer"}),
-        ("svm-scale -s range train", ["range"], {"pandas", "typer", "numba"}),
+        ("svm-scale -s range train", ["range"], {"pandas", "typer", "numba", "sklearn"}),
         ("fit train --kernel rbf --C 1 --permutations 3 --output m --report r", ["m", "r"], set()),
     ],
 )
@@ -43,13 +45,13 @@ def test_a_process_gives_what_a_call_does_and_loads_only_what_it_needs(
     assert [done.stdout, *(Path(name).read_bytes() for name in outputs)] == expected
     loaded = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     packages = {name.partition(".")[0] for name in loaded if "." in name}
-    assert "sklearn" in packages
+    assert "scipy" in packages
     assert not loaded & SLOW_TO_LOAD
     assert not packages & unneeded
 
 
 def test_a_mistake_in_a_copy_of_the_process_gets_one_line():
-    done = subprocess.run([*PROGRAM, "svm-train", "absent"], capture_output=True, text=True)
+    done = subprocess.run([*FORKING, "absent"], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr == "widemargin: absent: No such file or directory.\n"
 
@@ -71,7 +73,7 @@ assert scipy.stats.norm is norm
 def test_a_command_that_is_ended_leaves_no_process_behind(sent, status):
     os.mkfifo("pipe")
     command = subprocess.Popen(
-        [*PROGRAM, "svm-train", "pipe"],
+        [*FORKING, "pipe"],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )

@@ -9,6 +9,7 @@ import typer
 
 from widemargin.cli import options, process, terminal
 from widemargin.io.atomic import check_outputs, replacing
+from widemargin.io.faults import blaming
 
 
 class Format(StrEnum):
@@ -40,10 +41,9 @@ def export(
     check_outputs([output], inputs=[model_file])
     with process.importing():
         from widemargin.io.model_file import load
-        from widemargin.workflow.names import naming
 
         model = load(model_file)
-    with naming(model_file):
+    with blaming(model_file):
         if format == Format.ONNX:
             _export_onnx(model, output, dtype)
         else:

@@ -9,6 +9,7 @@ import typer
 
 from widemargin.cli import options, process, terminal
 from widemargin.io.atomic import check_outputs, replacing
+from widemargin.io.faults import blaming
 
 if TYPE_CHECKING:
     from widemargin.workflow.study import Study
@@ -61,7 +62,6 @@ def fit(
     with process.importing():
         from widemargin.compiling import wake
         from widemargin.io.tables import read_table
-        from widemargin.workflow.names import naming
         from widemargin.workflow.study import fit_table
 
         wake()
@@ -79,7 +79,7 @@ def fit(
         )
         if (column := target or table.attrs.get("target")) is None:
             raise ValueError(f"Name the column of {file} to predict, with --target.")
-        with naming(file):
+        with blaming(file):
             return fit_table(
                 table,
                 column,

@@ -8,6 +8,7 @@ import typer
 
 from widemargin.cli import options, process, terminal
 from widemargin.io.atomic import check_outputs, replacing
+from widemargin.io.faults import blaming
 
 
 def predict(
@@ -29,11 +30,10 @@ def predict(
         from widemargin.io.model_file import load
         from widemargin.io.predictions import to_csv
         from widemargin.io.tables import read_table
-        from widemargin.workflow.names import naming
         from widemargin.workflow.predicting import columns_of, predict_table
 
     model = load(model_file, device=device)
-    with naming(model_file):
+    with blaming(model_file):
         numbers, texts = columns_of(model)
     table = read_table(
         file,
@@ -45,7 +45,7 @@ def predict(
         expected=[*numbers, *texts],
         as_text=texts,
     )
-    with naming(file):
+    with blaming(file):
         results, notes = predict_table(model, table, verbose=sys.stderr.isatty())
     for note in notes:
         terminal.say(f"Note: {note}", sys.stderr)

@@ -4,9 +4,9 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from widemargin import forking
 from widemargin.cli import flags, process, terminal
 from widemargin.io.atomic import check_outputs
+from widemargin.io.faults import blaming
 
 if TYPE_CHECKING:
     from widemargin.io.libsvm.data import DataFile
@@ -20,6 +20,8 @@ FLAGS = {
 }
 #: Features that a warning names.
 MOST_NAMED = 10
+#: The precisions that LIBSVM prints.
+LABEL_DIGITS, VALUE_DIGITS = 17, 6
 
 
 def svm_scale(words: list[str]) -> None:
@@ -39,12 +41,10 @@ def svm_scale(words: list[str]) -> None:
     for lower, upper in (options["-l"], options["-u"]), options.get("-y", (0, 1)):
         if not lower < upper:
             raise ValueError(f"The lower limit, {lower:g}, must be below the upper, {upper:g}.")
-    process.import_scikit_learn_alone()
-    from widemargin.io.libsvm.data import DataFile
-    from widemargin.io.libsvm.lines import blaming
-
     check_outputs([options.get("-s")], inputs=[file])
     with process.importing():
+        from widemargin.io.libsvm.data import DataFile
+
         data = DataFile.read(file)
     ranges = _ranges(options, data)
     if "-s" in options:
@@ -75,20 +75,18 @@ def _ranges(options: dict[str, Any], data: "DataFile") -> "Ranges":
 def _print_scaled(ranges: "Ranges", data: "DataFile") -> None:
     import numpy as np
 
-    from widemargin.io.libsvm.lines import format_rows
-    from widemargin.threads import count_threads
+    from widemargin.io.libsvm.rows import format_batch, map_batches
 
     y, stored = data.y[:, None], 0
     y = y if ranges.target is None else ranges.target(y, np.arange(1))
 
     def scale(rows: slice) -> tuple[bytes, int]:
         X = ranges.scale(data.X[rows])
-        return b"".join(format_rows(y[rows], X, "%.17g", "%g")), X.nnz
+        return format_batch(y[rows], X, LABEL_DIGITS, VALUE_DIGITS), X.nnz
 
-    with forking.mapping(scale, ranges.batches(data.X), count_threads(None)) as batches:
-        for text, count in batches:
-            sys.stdout.buffer.write(text)
-            stored += count
+    for text, count in map_batches(scale, ranges.batches(data.X)):
+        sys.stdout.buffer.write(text)
+        stored += count
     if stored > data.X.nnz:
         terminal.warn(
             f"scaling turned {data.X.nnz:,} values into {stored:,}, by filling in zeros. "

@@ -6,26 +6,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin.io.grids import HEAD_ROWS, TITLE_ROWS, Grid
+from widemargin.io.cell_array import CellArray
+from widemargin.io.grids import HEAD_ROWS, Grid
+from widemargin.io.workbooks import TITLE_ROWS
 from widemargin.workflow.names import name_key
-from widemargin.workflow.numbers import Texts, is_number, is_word
+from widemargin.workflow.numbers import is_number, is_word
 from widemargin.workflow.text import count_of, quote, tidy
 
 #: A sample of the table that is enough to tell a row of units from a row of data.
 SAMPLE_ROWS, SAMPLE_COLUMNS = 20, 50
 _SUMMARY = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_STARTS_WITH_NUMBER = re.compile(r"\W*\d[\d.,]*( |$)")
 
 
 def crop(grid: Grid, has_header: bool, expected: Collection[str]) -> Grid:
     """Return the header, if there is one, and the rows of data. Each cut leaves a note."""
-    if not grid.cells.size:
+    if not len(grid.cells):
         raise ValueError("The file is empty.")
-    filled = grid.is_filled.sum(axis=1)
-    start = _find_start(grid, filled[:HEAD_ROWS], expected)
+    start = _find_start(grid, expected)
     if start:
         grid.notes.append(f"Skipped {count_of(start, grid.unit)} above the table.")
-    stop = len(filled)
-    while stop - 1 > start and (what := _describe_footer(grid, filled, start, stop - 1)):
+    stop = len(grid.cells)
+    while stop - 1 > start and (what := _describe_footer(grid, start, stop - 1)):
         stop -= 1
         grid.notes.append(f"Skipped {grid.unit} {grid.places[stop]}, {what}.")
     grid = grid.take(slice(start, stop))
@@ -36,19 +38,20 @@ def crop(grid: Grid, has_header: bool, expected: Collection[str]) -> Grid:
     return grid
 
 
-def has_units_row(cells: Texts) -> bool:
+def has_units_row(cells: CellArray) -> bool:
     """Whether the first row has words, and no number, in the columns that hold numbers."""
-    first, *rest = cells[:SAMPLE_ROWS, :SAMPLE_COLUMNS].tolist()
-    columns = list(zip(*rest, strict=True))
-    is_numeric = [any(map(is_number, c)) and not any(map(is_word, c)) for c in columns]
-    if len(rest) < 2 or any(re.match(r"\W*\d[\d.,]*$|\W*\d[\d.,]* ", cell) for cell in first):
+    first = cells[0, :SAMPLE_COLUMNS].tolist()
+    if len(cells) < 3 or any(map(_STARTS_WITH_NUMBER.match, first)):
         return False
+    columns = cells[1:SAMPLE_ROWS, :SAMPLE_COLUMNS].transpose().tolist()
+    is_numeric = [any(map(is_number, c)) and not any(map(is_word, c)) for c in columns]
     tops = [cell for cell, numeric in zip(first, is_numeric, strict=True) if numeric]
     return sum(map(is_word, tops)) >= max(2, len(tops) / 2)
 
 
-def _find_start(grid: Grid, filled: np.ndarray, expected: Collection[str]) -> int:
+def _find_start(grid: Grid, expected: Collection[str]) -> int:
     """The first row that has most of the table's width and, if any has, an expected name."""
+    filled = grid.is_filled[:HEAD_ROWS].sum(axis=1)
     wide = np.flatnonzero(filled > np.median(filled[len(filled) // 2 :]) / 2)
     keys = {name_key(tidy(name)) for name in list(expected)[:SAMPLE_COLUMNS]}
     for row in wide[:TITLE_ROWS] if keys else ():
@@ -61,12 +64,13 @@ def _find_start(grid: Grid, filled: np.ndarray, expected: Collection[str]) -> in
     return int(next((row for row in wide if grid.lengths[row] >= usual_length - 1), wide[0]))
 
 
-def _describe_footer(grid: Grid, filled: np.ndarray, start: int, row: int) -> str | None:
+def _describe_footer(grid: Grid, start: int, row: int) -> str | None:
     column = int(grid.is_filled[row].argmax())
-    first = tidy(grid.cells[row, column])
-    if _SUMMARY.fullmatch(first) and not (grid.cells[start + 1 : row, column] == first).any():
+    first = tidy(grid.cells[row, column].tolist())
+    if _SUMMARY.fullmatch(first) and first not in grid.cells[start + 1 : row, column].tolist():
         return f"which starts with {quote(first)}"
-    is_lone = filled[row] == 1 and filled[start] > 1 and column == 0 and is_word(first)
+    filled, named = grid.is_filled[[row, start]].sum(axis=1)
+    is_lone = filled == 1 and named > 1 and column == 0 and is_word(first)
     # A lone word in a row of full length may be the id of a sample that has no values.
     if is_lone and (" " in first or (grid.separator is not None and grid.lengths[row] == 1)):
         return "a note below the table"
@@ -77,11 +81,11 @@ def _name_row_names(grid: Grid) -> Grid:
     """R writes no header above its row names, which leaves the header one cell short."""
     length, rest = grid.lengths[0], grid.lengths[1:]
     is_short = grid.separator and len(rest) and length > 1 and (rest == length + 1).all()
-    if not is_short or not (grid.cells[1:, length] != "").any():
+    if not is_short or not grid.is_filled[1:, length].any():
         return grid
-    if len(np.unique(grid.cells[1:, 0])) < len(rest):
+    if len(set(grid.cells[1:, 0].tolist())) < len(rest):
         return grid
-    for table in grid.cells, grid.is_filled:
+    for table in grid.cells.starts, grid.is_filled:
         table[0] = np.roll(table[0], 1)
     return replace(grid, lengths=np.full(len(grid.lengths), length + 1))
 
@@ -89,7 +93,7 @@ def _name_row_names(grid: Grid) -> Grid:
 def _check_lengths(grid: Grid) -> None:
     """A row that is too long or too short would put values under the wrong names."""
     length = grid.lengths[0]
-    named = np.flatnonzero(grid.cells[0] != "")[-1] + 1
+    named = np.flatnonzero(grid.is_filled[0])[-1] + 1
     is_long = grid.is_filled[:, length:].sum(axis=1) > 0
     if (is_wrong := is_long | (grid.lengths < named)).any():
         row = is_wrong.argmax()

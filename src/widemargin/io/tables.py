@@ -3,23 +3,20 @@
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from widemargin.arrays import Floats
 from widemargin.io.atomic import StrPath
+from widemargin.io.cell_array import CellArray
+from widemargin.io.columns import read_columns
+from widemargin.io.faults import blaming
 from widemargin.io.grids import Grid, read_grid
 from widemargin.io.layout import crop, has_units_row
 from widemargin.io.libsvm.table import is_libsvm, to_table
-from widemargin.workflow.cells import describe_doubt
-from widemargin.workflow.names import match_names, naming, unnamed
-from widemargin.workflow.numbers import MARKS, Texts, readings
+from widemargin.workflow.names import match_names, unnamed
+from widemargin.workflow.numbers import MARKS
 from widemargin.workflow.text import quote, quote_some, tidy
-
-#: Whole numbers from here on lose digits in a float.
-EXACT_BELOW = 2.0**53
 
 
 def read_table(
@@ -62,29 +59,28 @@ def read_table(
     content = Path(path).read_bytes()
     if is_libsvm(content):
         return to_table(path, content, expected)
-    with naming(path):
+    with blaming(path):
         if decimal not in (None, *MARKS):
             raise ValueError(f"The decimal mark must be '.' or ','; got {quote(decimal)}.")
         grid = read_grid(content, encoding, sheet, expected)
         grid = crop(grid, header, () if transpose else expected)
         names, cells, index = _orient(grid, header, transpose)
-        texts = dict(zip(names, cells.T, strict=True))
         typed = set(match_names(list(as_text), names).values())
-        found = {name: readings(texts[name]) for name in names if name not in typed}
-        numbers = _settle_marks(found, texts, index, decimal, grid.separator)
-        columns = {name: _choose_type(texts[name], numbers.get(name)) for name in names}
-    table = pd.DataFrame(columns, index)
+        table = read_columns(cells, names, index, typed, decimal, grid.separator)
     table.attrs["notes"] = grid.notes
     return table
 
 
-def _orient(grid: Grid, header: bool, transpose: bool) -> tuple[list[str], Texts, pd.Index]:
+def _orient(grid: Grid, header: bool, transpose: bool) -> tuple[list[str], CellArray, pd.Index]:
     """Return the names, a row of cells for each sample, and each sample's place in the file."""
-    used = np.flatnonzero(grid.is_filled.any(axis=0))
-    cells = grid.cells if len(used) == grid.cells.shape[1] else grid.cells[:, used]
+    cells, used = grid.cells, np.arange(grid.is_filled.shape[1])
+    if not grid.is_filled[0].all():
+        used = np.flatnonzero(grid.is_filled.any(axis=0))
+        cells = cells[:, used]
     index = pd.Index(grid.places, name=grid.unit)
     if transpose:
-        cells, index, used = cells.T, pd.Index(used + 1, name="column"), np.arange(len(cells))
+        index, used = pd.Index(used + 1, name="column"), np.arange(len(cells))
+        cells = cells.transpose()
     names = [unnamed(position) for position in used.tolist()]
     if header:
         names = [tidy(cell) or name for cell, name in zip(cells[0].tolist(), names, strict=True)]
@@ -108,42 +104,3 @@ def _number_repeats(names: list[str], notes: list[str]) -> list[str]:
     if repeated := [name for name, count in seen.items() if count > 1]:
         notes.append(f"Numbered the columns that share a name: {quote_some(repeated)}.")
     return distinct
-
-
-def _settle_marks(
-    found: dict[str, dict[str, Floats]],
-    texts: dict[str, Texts],
-    index: pd.Index,
-    decimal: str | None,
-    separator: str | None,
-) -> dict[str, Floats]:
-    """A column that reads both ways takes the decimal mark of those that read only one way."""
-    proven = {mark for ways in found.values() if len(ways) == 1 for mark in ways if mark}
-    numbers = {}
-    for name, ways in found.items():
-        if len(ways) == 1:
-            [numbers[name]] = ways.values()
-        elif ways:
-            mark = decimal or (next(iter(proven)) if len(proven) == 1 else None)
-            has_comma = any("," in text for text in texts[name].tolist())
-            # Points group thousands only in text files, and in those that use decimal commas.
-            if not has_comma and (separator is None or (not mark and separator != ";")):
-                mark = "."
-            if mark is None:
-                column = pd.Series(texts[name].tolist(), index, name=name)
-                raise ValueError(describe_doubt(column, ways))
-            numbers[name] = ways[mark]
-    return numbers
-
-
-def _choose_type(texts: Texts, numbers: Floats | None) -> Any:
-    """Whole numbers stay text where a number would lose something, as 007 would."""
-    if numbers is not None:
-        if (numbers != np.round(numbers))[~np.isnan(numbers)].any():
-            return numbers
-        is_long, is_positive = np.abs(numbers) >= EXACT_BELOW, numbers > 0
-        positives = texts[is_positive]
-        would_lose = np.strings.startswith(positives, "0") | is_long[is_positive]
-        if not np.strings.isdigit(positives[would_lose]).any():
-            return numbers if np.isnan(numbers).any() or is_long.any() else numbers.astype(np.int64)
-    return np.where(texts == "", None, texts.astype(object))  # type: ignore[call-overload]

@@ -10,15 +10,7 @@ from pandas.api.types import is_any_real_numeric_dtype
 
 from widemargin.arrays import Floats, Indices
 from widemargin.workflow.names import is_named_like_id, name_cell
-from widemargin.workflow.numbers import (
-    TEXT,
-    Texts,
-    is_number,
-    is_word,
-    read_number,
-    readings,
-    without_unit,
-)
+from widemargin.workflow.numbers import is_number, is_word, read_number, readings, without_unit
 from widemargin.workflow.text import quote, read_categories
 
 Values: TypeAlias = Floats | pd.Categorical
@@ -90,8 +82,9 @@ def holds_numbers(column: pd.Series) -> bool:
         return True
     if isinstance(column.dtype, pd.CategoricalDtype):
         return False
-    texts, counts = np.unique(_as_texts(column), return_counts=True)
-    cells = without_unit(texts).tolist()
+    codes, texts = _factorize(column)
+    counts = np.bincount(codes)
+    cells = without_unit(texts, np.ones(len(texts), np.int64))
     numbers, words = (np.array([*map(test, cells)], bool) for test in (is_number, is_word))
     if numbers.sum() <= FEW_NUMBERS:
         return not words.any()
@@ -114,14 +107,15 @@ def read_numbers(column: pd.Series) -> Floats:
 
 
 def _parse(column: pd.Series) -> Floats:
-    texts = _as_texts(column)
-    found = readings(texts) or readings(texts := without_unit(texts))
-    if len(found) == 1 or (found and not any("," in text for text in texts.tolist())):
+    codes, texts = _factorize(column)
+    found = readings(texts) or readings(texts := without_unit(texts, np.bincount(codes)))
+    found = {mark: values[codes] for mark, values in found.items()}
+    if len(found) == 1 or (found and not any("," in text for text in texts)):
         return next(iter(found.values()))
     if found:
         raise ValueError(describe_doubt(column, found))
-    unread = [[read_number(text, mark) is None for text in texts.tolist()] for mark in ".,"]
-    row = min(unread, key=sum).index(True)
+    unread = [np.array([read_number(text, mark) is None for text in texts]) for mark in ".,"]
+    row = int(min((one[codes] for one in unread), key=np.sum).argmax())
     raise ValueError(
         f"{name_cell(column, row)}: {quote(column.iloc[row])} is not a number like the column's "
         "others. Correct the cell or leave it empty."
@@ -130,13 +124,16 @@ def _parse(column: pd.Series) -> Floats:
 
 def describe_doubt(column: pd.Series, found: Mapping[str, Floats]) -> str:
     """The message for a column that can be read with either decimal mark."""
-    row = int(np.nanargmax(np.abs(found["."] - found[","]) > 0))
+    row = int(np.argmax((found["."] != found[","]) & ~np.isnan(found["."])))
     return (
         f"{name_cell(column, row)}: {quote(column.iloc[row])} could be {found['.'][row]:g} or "
         f"{found[','][row]:g}. Say which is the decimal mark, with --decimal . or --decimal ,"
     )
 
 
-def _as_texts(column: pd.Series) -> Texts:
-    values = column.astype(object).where(column.notna(), "").tolist()
-    return np.array([str(value) for value in values], TEXT)
+def _factorize(column: pd.Series) -> tuple[Indices, list[str]]:
+    """Each cell's position in a list of the column's texts, where "" stands for no value."""
+    if column.dtype == object:  # Python takes True for 1, and their texts differ.
+        column = column.astype(str).where(column.notna())
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return codes, [str(value) for value in values.astype(object).where(values.notna(), "").tolist()]

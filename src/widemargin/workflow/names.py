@@ -3,8 +3,7 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -123,12 +122,3 @@ def name_row(index: pd.Index, position: int) -> str:
 
 def name_cell(column: pd.Series, position: int) -> str:
     return f"{name_row(column.index, position).capitalize()}, in {quote(column.name)}"
-
-
-@contextmanager
-def naming(source: Any) -> Iterator[None]:
-    """Start the message of any mistake with the file that it is in."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{source}: {error}") from error

@@ -2,17 +2,12 @@
 
 import re
 import unicodedata
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from widemargin.arrays import Floats
+from widemargin.arrays import Floats, Indices
 from widemargin.workflow.text import NO_VALUE, tidy
 
-#: An array of `TEXT`, which takes a quarter of the memory of Python's strings.
-Texts: TypeAlias = NDArray[Any]
-TEXT = np.dtypes.StringDType()
 MARKS = ".,"
 NO_NUMBER = frozenset(
     {text.casefold() for text in NO_VALUE} | {"-", "--", "–", "—", ".", "none", "missing"}
@@ -20,9 +15,9 @@ NO_NUMBER = frozenset(
 
 
 def _grammar(mark: str, groupers: str) -> re.Pattern[str]:
-    whole = rf"[1-9]\d{{0,2}}(?:[{groupers}]\d{{3}})+|\d+"
-    digits = rf"(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+"
-    return re.compile(rf"[+-]?(?:(?:{digits})(?:e[+-]?\d+)?|inf|infinity)")
+    grouped = rf"[1-9]\d{{0,2}}(?:[{groupers}]\d{{3}})+(?:[{mark}]\d*)?"
+    plain = rf"(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?"
+    return re.compile(rf"[+-]?(?:{plain}|{grouped}|inf|infinity)")
 
 
 _GROUPERS = {".": ", '’", ",": ". '’"}
@@ -52,12 +47,11 @@ def is_word(text: str) -> bool:
     return all(read_number(text, mark) is None for mark in MARKS)
 
 
-def readings(texts: Texts) -> dict[str, Floats]:
+def readings(cells: list[str]) -> dict[str, Floats]:
     """A column's values under each decimal mark that makes a number of every cell.
 
     A column with neither mark has one reading, under "".
     """
-    cells = texts.tolist()
     joined = "".join(cells)
     found = {}
     for mark in MARKS if "." in joined or "," in joined else [""]:
@@ -65,22 +59,32 @@ def readings(texts: Texts) -> dict[str, Floats]:
         values = _read_plain(cells) if mark != "," and "_" not in joined else None
         if (values := _read_all(cells, mark or ".") if values is None else values) is not None:
             found[mark] = values
-    if len(found) == 2 and np.array_equal(found["."], found[","], equal_nan=True):
-        return {"": found["."]}
-    return found
+    return distinct_readings(found)
 
 
-def without_unit(texts: Texts) -> Texts:
-    """Take off a unit or currency sign, if all the cells that have one have the same."""
-    bare, units = [], set()
-    for text in texts.tolist():
+def distinct_readings(found: dict[str, Floats]) -> dict[str, Floats]:
+    """Two readings that agree are one, under ""."""
+    if len(found) < 2:
+        return found
+    first, second = found.values()
+    return {"": first} if first is second or np.array_equal(first, second, True) else found
+
+
+def without_unit(texts: list[str], counts: Indices) -> list[str]:
+    """Take off a unit or currency sign, if most cells have it and none has another.
+
+    `counts` holds the number of cells that have each text.
+    """
+    bare, units, balance = [], set(), 0
+    for text, count in zip(texts, counts.tolist(), strict=True):
         parts = _WITH_UNIT.fullmatch(tidy(text))
         if parts and (parts[1] or parts[3]):
             units.add((parts[1], parts[3]))
-            text = parts[2]
+            text, balance = parts[2], balance + count
+        elif text:
+            balance -= count
         bare.append(text)
-    is_usual = np.count_nonzero(texts != bare) > np.count_nonzero(texts != "") / 2
-    return np.array(bare, TEXT) if len(units) == 1 and is_usual else texts
+    return bare if len(units) == 1 and balance > 0 else texts
 
 
 def _read_plain(cells: list[str]) -> Floats | None:
@@ -92,10 +96,9 @@ def _read_plain(cells: list[str]) -> Floats | None:
 
 
 def _read_all(cells: list[str], mark: str) -> Floats | None:
-    known: dict[str, float] = {}
+    values = []
     for cell in cells:
-        if cell not in known:
-            if (value := read_number(cell, mark)) is None:
-                return None
-            known[cell] = value
-    return np.array([known[cell] for cell in cells])
+        if (value := read_number(cell, mark)) is None:
+            return None
+        values.append(value)
+    return np.array(values)

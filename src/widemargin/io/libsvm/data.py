@@ -1,15 +1,15 @@
 """Data files: a label, and then `index:value` for each feature that is not zero."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_X_y
 
 from widemargin.arrays import Floats, Indices, Mask
 from widemargin.io.atomic import StrPath, replacing
-from widemargin.io.libsvm.lines import blaming, format_rows, parse_rows, split_lines, try_rows
+from widemargin.io.faults import blaming
+from widemargin.io.libsvm.lines import read_text
+from widemargin.io.libsvm.rows import format_rows, parse_rows
 
 
 class DataFile(NamedTuple):
@@ -17,29 +17,21 @@ class DataFile(NamedTuple):
     #: Index i is column i.
     X: sparse.csr_array
     y: Floats
-    #: The whole file, and which of its rows these are.
-    content: bytes
-    rows: Indices
+    line_numbers: Indices
 
     @classmethod
     def read(cls, path: StrPath) -> "DataFile":
-        return cls.parse(path, Path(path).read_bytes())
+        return cls.parse(path, read_text(path))
 
     @classmethod
-    def parse(cls, path: StrPath, content: bytes) -> "DataFile":
-        # Most files need no tidying. The reader would not end a comment at a carriage return.
-        found = None if b"\r" in content else try_rows(content)
-        X, y = found or parse_rows(path, split_lines(content))
-        if not len(y):
+    def parse(cls, path: StrPath, text: bytes) -> "DataFile":
+        labels, X, line_numbers = parse_rows(path, text)
+        if not len(labels):
             raise ValueError(f"{path} has no rows of data.")
-        return cls(path, X, y, content, np.arange(len(y)))
-
-    @property
-    def line_numbers(self) -> Indices:
-        return np.array([line.number for line in split_lines(self.content)])[self.rows]
+        return cls(path, X, labels.ravel(), line_numbers)
 
     def take(self, rows: Indices) -> "DataFile":
-        return self._replace(X=self.X[rows], y=self.y[rows], rows=self.rows[rows])
+        return DataFile(self.path, self.X[rows], self.y[rows], self.line_numbers[rows])
 
     def refuse(self, is_faulty: Mask, cause: str, values: Floats) -> None:
         """Raise for the first faulty row, whose value takes the place of {} in `cause`."""
@@ -68,6 +60,8 @@ def read_libsvm(
 
 def write_libsvm(X: Any, y: Any, path: StrPath, *, zero_based: bool = False) -> None:
     """Write a LIBSVM data file, whole or not at all. Every number reads back exactly."""
+    from sklearn.utils import check_X_y  # It is slow to load, and reading does without.
+
     X, y = check_X_y(X, y, accept_sparse="csr", dtype=np.float64)
     if y.dtype.kind not in "biuf":
         raise ValueError(f"LIBSVM's labels are numbers; got {y.tolist()[0]!r}.")
@@ -89,10 +83,17 @@ def to_columns(
 
 def to_indices(X: Any, zero_based: bool) -> sparse.csr_array:
     """The inverse of `to_columns`, with no stored zero."""
-    X, first = sparse.csr_array(X, copy=True), 0 if zero_based else 1
-    X.sum_duplicates()
-    X.eliminate_zeros()
-    return sparse.csr_array((X.data, X.indices + first, X.indptr), (X.shape[0], X.shape[1] + first))
+    (n_rows, width), first = X.shape, 0 if zero_based else 1
+    if sparse.issparse(X):
+        X = sparse.csr_array(X, copy=True)
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        values, columns, offsets = X.data, X.indices, X.indptr
+    else:  # SciPy takes five times as long.
+        places = np.flatnonzero(X != 0)
+        values, columns = X.ravel()[places], places % width
+        offsets = np.searchsorted(places, width * np.arange(n_rows + 1))
+    return sparse.csr_array((values, columns + first, offsets), (n_rows, width + first))
 
 
 def pick_columns(X: sparse.csr_array, indices: Indices) -> sparse.csr_array:

@@ -12,18 +12,17 @@ from scipy import sparse
 from widemargin.arrays import Floats, Indices
 from widemargin.estimators.pairs import pairs_by_class
 from widemargin.io.atomic import StrPath, replacing
+from widemargin.io.faults import blaming
 from widemargin.io.libsvm.lines import (
-    LARGEST_INDEX,
-    Line,
-    blaming,
     format_numbers,
-    format_rows,
-    parse_rows,
+    iter_lines,
     read_integer,
-    read_lines,
     read_number,
+    read_text,
     show,
 )
+from widemargin.io.libsvm.rows import Rows, format_rows, parse_rows
+from widemargin.io.scanning.pairs import LARGEST_INDEX
 
 #: In the order of the numbers that -s and -t take.
 SVM_TYPES = "c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"
@@ -63,6 +62,8 @@ class ModelFile:
 
     def reordered(self, order: Indices) -> "ModelFile":
         """The same classifier, with `labels[order]` as its labels."""
+        if (order[:-1] < order[1:]).all():
+            return self
         first, second = (order[side] for side in np.triu_indices(len(order), 1))
         pairs = pairs_by_class(len(order))[first, second - (second > first)]
         signs = np.where(first < second, 1.0, -1.0)
@@ -108,59 +109,43 @@ class ModelFile:
 
 def read_model(path: StrPath) -> ModelFile:
     """Nothing is allocated from a count that the file declares, only from what it holds."""
-    lines = read_lines(path)
-    header = _Header(path, lines)
+    text = read_text(path)
+    header = _Header(path, text)
     svm_type, kernel_type = header.one("svm_type"), header.one("kernel_type")
     parameters = {name: header.one(name) for name in KERNEL_PARAMETERS[kernel_type]}
     header.require("gamma", parameters.get("gamma", 0) >= 0, "must not be negative")
-    n_classes, total, body = header.one("nr_class"), header.one("total_sv"), lines[header.length :]
-    header.require(
-        "total_sv", total == len(body), f"is {total:,}, but {len(body):,} vectors follow"
-    )
-    n_pairs, extras = math.comb(n_classes, 2), {}
+    n_classes, total, extras = header.one("nr_class"), header.one("total_sv"), {}
     if svm_type.endswith("svc"):
-        extras = _read_classes(header, n_classes, total)
+        extras = _read_classes(header, n_classes)
     else:
         header.require("nr_class", n_classes == 2, f"must be 2 for {svm_type}")
         if svm_type.endswith("svr") and "probA" in header:
             extras = {"probA": header.many("probA", 1)}
-    rho = header.many("rho", n_pairs)
-    coefficients, vectors = _read_vectors(path, body, n_classes - 1)
+    rho = header.many("rho", math.comb(n_classes, 2))
+    body = parse_rows(path, text, n_classes - 1, header.last.end, header.last.number + 1)
+    count = len(body.heads)
+    header.require("total_sv", total == count, f"is {total:,}, but {count:,} vectors follow")
+    if "nr_sv" in extras:
+        count = extras["nr_sv"].sum()
+        header.require("nr_sv", count == total, f"adds up to {count:,}, not {total:,}")
     if kernel_type == "precomputed":
-        _check_serials(path, body, vectors)
-    return ModelFile(svm_type, kernel_type, parameters, rho, coefficients, vectors, **extras)
+        _check_serials(path, body)
+    return ModelFile(svm_type, kernel_type, parameters, rho, body.heads.T, body.X, **extras)
 
 
-def _read_classes(header: "_Header", n_classes: int, total: int) -> dict[str, Any]:
+def _read_classes(header: "_Header", n_classes: int) -> dict[str, Any]:
     labels, nr_sv = header.many("label", n_classes), header.many("nr_sv", n_classes)
     header.require("label", len(np.unique(labels)) == n_classes, "repeats a class")
-    header.require("nr_sv", nr_sv.sum() == total, f"adds up to {nr_sv.sum():,}, not {total:,}")
     sigmoids = ("probA", "probB") if "probA" in header or "probB" in header else ()
     found = {name: header.many(name, math.comb(n_classes, 2)) for name in sigmoids}
     return {"labels": labels, "nr_sv": nr_sv, **found}
 
 
-def _read_vectors(path: StrPath, body: list[Line], count: int) -> tuple[Floats, sparse.csr_array]:
-    coefficients, rows = [], []
-    for number, text in body:
-        words = text.split(None, count)
-        try:
-            found = [read_number(word, "a coefficient") for word in words[:count]]
-            if len(found) < count:
-                raise ValueError(f"it has {len(found)} coefficients, and nr_class needs {count}.")
-        except ValueError:
-            with blaming(path, number):
-                raise
-        coefficients.append(found)
-        rows.append(Line(number, b" ".join([b"0", *words[count:]])))
-    return np.reshape(coefficients, (len(body), count)).T, parse_rows(path, rows)[0]
-
-
-def _check_serials(path: StrPath, body: list[Line], vectors: sparse.csr_array) -> None:
-    serials = vectors[:, :1].toarray().ravel()
+def _check_serials(path: StrPath, body: Rows) -> None:
+    serials = body.X[:, :1].toarray().ravel()
     is_faulty = (serials < 1) | (serials > LARGEST_INDEX) | (serials % 1 != 0)
     if is_faulty.any():
-        with blaming(path, body[is_faulty.argmax()].number):
+        with blaming(path, body.line_numbers[is_faulty.argmax()]):
             raise ValueError(f"index 0 must hold a serial number from 1 to {LARGEST_INDEX:,}.")
 
 
@@ -183,14 +168,14 @@ class _Header:
         "prob_density_marks": read_number,
     }
 
-    def __init__(self, path: StrPath, lines: list[Line]) -> None:
+    def __init__(self, path: StrPath, text: bytes) -> None:
         self._path = path
         self._found: dict[str, tuple[int, list[Any]]] = {}
-        for number, text in lines:
-            if text == b"SV":
-                self.length = len(self._found) + 1
+        for line in iter_lines(text):
+            if line.text == b"SV":
+                self.last = line
                 return
-            keyword, *words = text.split()
+            number, (keyword, *words) = line.number, line.text.split()
             name = keyword.decode(errors="replace")
             with blaming(path, number):
                 if name not in self.READERS:

@@ -15,8 +15,8 @@ from widemargin.estimators.kernel_machine import KernelMachine
 from widemargin.estimators.one_class import OneClassSVM
 from widemargin.estimators.regressors import SVR, NuSVR
 from widemargin.io.atomic import StrPath
+from widemargin.io.faults import blaming
 from widemargin.io.libsvm.data import to_columns, to_indices
-from widemargin.io.libsvm.lines import blaming
 from widemargin.io.libsvm.model_file import (
     KERNEL_PARAMETERS,
     LARGEST_LABEL,

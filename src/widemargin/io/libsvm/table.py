@@ -8,7 +8,10 @@ import pandas as pd
 
 from widemargin.io.atomic import StrPath
 from widemargin.io.libsvm.data import DataFile, pick_columns
-from widemargin.io.libsvm.lines import LARGEST_INDEX, split_lines
+from widemargin.io.libsvm.lines import iter_lines
+from widemargin.io.scanning.characters import to_utf8
+from widemargin.io.scanning.decimals import EXACT_BELOW
+from widemargin.io.scanning.pairs import LARGEST_INDEX
 
 LABEL = "label"
 #: A table holds every zero, and its workflow makes several copies.
@@ -20,13 +23,13 @@ _ROW = re.compile(rb"[-+.\deE]+(\s+qid:\S+)?\s+\d+:[-+.\deE]+(\s|$)")
 
 def is_libsvm(content: bytes) -> bool:
     """Whether the first line that has more than a number starts with a label and a pair."""
-    texts = (line.text for line in split_lines(content[:HEAD]))
+    texts = (line.text for line in iter_lines(to_utf8(content[:HEAD])))
     return bool(_ROW.match(next((text for text in texts if text.strip(b"-+.0123456789eE")), b"")))
 
 
 def to_table(path: StrPath, content: bytes, expected: Collection[str]) -> pd.DataFrame:
     """An `expected` index that the file never uses is a column of zeros."""
-    data = DataFile.parse(path, content)
+    data = DataFile.parse(path, to_utf8(content))
     named = [int(name) for name in expected if name.isdecimal() and int(name) <= LARGEST_INDEX]
     indices = np.union1d(data.X.indices, np.array(named, np.int64))
     if len(data.y) * len(indices) > MOST_CELLS:
@@ -36,7 +39,7 @@ def to_table(path: StrPath, content: bytes, expected: Collection[str]) -> pd.Dat
         )
     places = pd.Index(data.line_numbers, name="line")
     table = pd.DataFrame(pick_columns(data.X, indices).toarray(), places, list(map(str, indices)))
-    is_whole = (data.y % 1 == 0).all() and np.abs(data.y).max() < 2**53
+    is_whole = (data.y % 1 == 0).all() and np.abs(data.y).max() < EXACT_BELOW
     table.insert(0, LABEL, data.y.astype(np.int64) if is_whole else data.y)
     table.attrs |= {"notes": [], "target": LABEL}
     return table
