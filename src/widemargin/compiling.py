@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 import numba
 from numba.core import event
 
+from widemargin.linking import OnePassCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS: dict[str, Any] = {
@@ -18,6 +20,7 @@ OPTIONS: dict[str, Any] = {
     # Without "nnan" and "ninf", so that an overflow stays visible.
     "fastmath": {"contract", "reassoc"},
     "no_cfunc_wrapper": True,
+    "pipeline_class": OnePassCompiler,
 }
 
 
@@ -85,7 +88,7 @@ def _digest(folder: Path) -> str:
     package = Path(__file__).parent
     shared = [
         package / name
-        for name in ("compiling.py", "problem.py", "engines/status.py", "kernels/base.py")
+        for name in ("compiling.py", "linking.py", "problem.py", "engines/status.py", "kernels/base.py")
     ]
     sources = (path.read_bytes() for path in [*shared, *sorted(folder.glob("*.py"))])
     return hashlib.sha256(b"".join(sources)).hexdigest()[:8]

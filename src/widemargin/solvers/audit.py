@@ -116,7 +116,7 @@ def _audit(
         if form == FREE_TUBE:  # ε is half + θ.
             constant, slope = constant + half * mass, mass
             left, right = max(-violation, -half), max(violation, -half)
-        count = 0
+        count = np.int64(0)  # Numba would compile `_lowest` once more for a literal.
         for v in range(first, last):
             side = 1.0 - 2.0 * (cell[v] & 1)
             residual = gradient[v] + b + side * half
