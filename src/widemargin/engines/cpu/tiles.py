@@ -1,6 +1,7 @@
 """Where kernel values come from. Each kind of data has its own `Tiles`, in one precision."""
 
 import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -24,6 +25,9 @@ CALLED_ROWS = 4096
 #: In multiply-adds: less than the first is not worth waking a thread for, and more than the second
 #: would keep Ctrl-C waiting.
 SHARED_WORK = 4e6, 1e9
+#: Cores differ in speed from moment to moment, so a thread takes less than its share of what is
+#: left, by the first factor, down to the second's multiple of the least work.
+OVERCUT, SMALLEST_PIECE = 1.3, 3
 #: Tiles that one task makes with its rows in hand: more would keep Ctrl-C waiting.
 PARTS_AT_ONCE = 4
 #: A called kernel gives its diagonal in squares of this side: a call can cost a millisecond.
@@ -153,10 +157,12 @@ def share_range(
     if work < 2 * least:
         workers.check()
         return task(0, length)
-    threads = min(workers.available, int(work / least))
-    pieces = threads * (1 + int(work / most / threads))
-    chunks = split_range(length, -(-length // pieces))
-    workers.share(lambda chunk: task(chunk.start, chunk.stop), chunks)
+    threads, cuts = min(workers.available, int(work / least)), [0]
+    while (left := length - cuts[-1]) > 0:
+        piece = left / (OVERCUT * threads) if threads > 1 else left
+        piece = min(max(piece, SMALLEST_PIECE * length * least / work), length * most / work)
+        cuts.append(min(cuts[-1] + math.ceil(piece), length))
+    workers.share(lambda piece: task(*piece), list(itertools.pairwise(cuts)))
 
 
 def row_chunks(length: int) -> list[slice]:
