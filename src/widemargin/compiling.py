@@ -88,7 +88,13 @@ def _digest(folder: Path) -> str:
     package = Path(__file__).parent
     shared = [
         package / name
-        for name in ("compiling.py", "linking.py", "problem.py", "engines/status.py", "kernels/base.py")
+        for name in (
+            "compiling.py",
+            "linking.py",
+            "problem.py",
+            "engines/status.py",
+            "kernels/base.py",
+        )
     ]
     sources = (path.read_bytes() for path in [*shared, *sorted(folder.glob("*.py"))])
     return hashlib.sha256(b"".join(sources)).hexdigest()[:8]

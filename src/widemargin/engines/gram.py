@@ -11,8 +11,7 @@ from widemargin.arrays import Data, Floats, count_rows, read_only, split_range
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.compressed import NARROW
 from widemargin.engines.cpu.engine import FEW_NONZEROS
-from widemargin.engines.cpu.lanes import aligned
-from widemargin.engines.cpu.links import link_in_place
+from widemargin.engines.cpu.links import blank_tile, link_in_place
 from widemargin.engines.embedding import FARTHEST, Embedding, check_range
 from widemargin.engines.interface import Resources
 from widemargin.engines.remote import RemoteRows
@@ -91,11 +90,10 @@ def link(form: ProductForm, products: Floats, out: Floats, workers: Workers) -> 
     shifts = embedding.shifts(squares)
 
     def fill(band: slice) -> None:
-        flat = aligned(size := products[band].size, np.float64)
-        flat[size:] = 0
-        _arguments(products[band], form.scale, shifts[band], shifts, flat)
-        link_in_place(flat, size, int(form.link), form.degree)
-        out[band] = flat[:size].reshape(-1, len(shifts))
+        tile, run = blank_tile(np.float64, *products[band].shape)
+        _arguments(products[band], form.scale, shifts[band], shifts, run)
+        link_in_place(run, int(form.link), form.degree)
+        out[band] = tile
 
     workers.share(fill, split_range(len(shifts), 1 + CHUNK_ENTRIES // len(shifts)))
     return embedding.magnitudes(squares)

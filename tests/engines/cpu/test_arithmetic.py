@@ -10,7 +10,7 @@ from tests.samples import sample
 from widemargin import SVC, SVR
 from widemargin.engines.cpu import CpuEngine
 from widemargin.engines.cpu.lanes import aligned
-from widemargin.engines.cpu.links import link_in_place
+from widemargin.engines.cpu.links import blank_tile, link_in_place
 from widemargin.engines.interface import Accuracy, Resources
 from widemargin.estimators.pairs import count_votes
 from widemargin.kernels import RBF, Linear, Link, Polynomial, Sigmoid
@@ -28,12 +28,12 @@ from widemargin.problem import Expansion
 )
 def test_links_reach_their_formats_precision(link, degree, exact, is_relative, dtype):
     t = np.linspace(-55, 55, 10_000).astype(dtype)
-    values = aligned(len(t), dtype)
-    values[:], values[: len(t)] = 0, t
-    link_in_place(values, len(t), int(link), degree)
+    values, run = blank_tile(dtype, len(t))
+    values[:] = t
+    link_in_place(run, int(link), degree)
     bound = 16 * np.finfo(dtype).eps
     limits = {"rtol": bound} if is_relative else {"rtol": 0, "atol": bound}
-    assert_allclose(values[: len(t)], exact(t.astype(float)), **limits)
+    assert_allclose(values, exact(t.astype(float)), **limits)
 
 
 @pytest.mark.parametrize(
@@ -61,8 +61,8 @@ def test_decisions_equal_the_definition(kernel, columns, density, form):
 
 
 def test_an_aligned_arrays_length_does_not_depend_on_its_address():
-    arrays = [aligned(5, np.float32) for _ in range(100)]
-    assert {(len(array), array.ctypes.data % 64) for array in arrays} == {(len(arrays[0]), 0)}
+    arrays = [aligned(np.float32, 5) for _ in range(100)]
+    assert {(len(array), array.ctypes.data % 64) for array in arrays} == {(5, 0)}
 
 
 def test_predict_follows_float64_on_rows_next_to_the_boundary():

@@ -38,10 +38,10 @@ class Block(NamedTuple):
     @classmethod
     def with_room(cls, size: int, dtype: type[np.floating]) -> "Block":
         """`size` is a whole number of lanes."""
-        beta, lower, upper = aligned(3 * size, np.float64)[: 3 * size].reshape(3, size)
-        G, up, down = aligned(3 * size, F32)[: 3 * size].reshape(3, size)
+        beta, lower, upper = aligned(np.float64, 3, size)
+        G, up, down = aligned(F32, 3, size)
         rows, made_at = np.empty((2, size), np.int64)
-        own, matrix = aligned(size, dtype), aligned(size * size, dtype)
+        own, matrix = aligned(dtype, size), aligned(dtype, size * size)
         return cls(rows, beta, lower, upper, G, up, down, own, matrix, made_at)
 
 

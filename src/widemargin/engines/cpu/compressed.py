@@ -9,7 +9,7 @@ from scipy import sparse
 from widemargin.arrays import Data, Floats, Indices, Ragged, as_dense, read_only, split_range
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.embedded import CHUNK_ENTRIES, LINK_COST, EmbeddedTiles
-from widemargin.engines.cpu.lanes import LANE_BYTES, MOST_LANES, aligned, lane_count
+from widemargin.engines.cpu.lanes import LANE_BYTES, MOST_LANES, aligned, lane_count, padded
 from widemargin.engines.cpu.links import as_multipliers
 from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, Rows, fill_tile
 from widemargin.engines.cpu.streaming import Room, Targets, add_outputs, add_products
@@ -51,14 +51,14 @@ class CompressedTiles(EmbeddedTiles):
         if not self.is_compiled:
             lines = RESERVED_LINES + min(columns, n_packed * rows.longest)
             columns = np.zeros(columns, np.uint32)
-        return Panels(rows, *self._link, aligned(lines * n_packed, self.dtype), columns)
+        return Panels(rows, *self._link, aligned(self.dtype, lines * n_packed), columns)
 
     def take(self, rows: Indices) -> Rows:
         return self.rows.take(rows)
 
     def between(self, movers: Rows, rows: Rows) -> NDArray[Any]:
         count = len(rows.shifts)
-        out = np.empty((len(movers.shifts), -(-count // MOST_LANES) * MOST_LANES), self.dtype)
+        out = np.empty((len(movers.shifts), padded(count)), self.dtype)
         panels = self.source(MOST_LANES, rows)
         fill_tile(movers, panels, np.arange(count), out)
         return out[:, :count]
@@ -120,10 +120,8 @@ class CompressedTiles(EmbeddedTiles):
         weights = weights.astype(self.dtype)
 
         def add(begin: int, end: int) -> None:
-            panels, room = (
-                queries.source(MOST_LANES),
-                aligned((len(sums) + 1) * MOST_LANES, self.dtype),
-            )
+            panels = queries.source(MOST_LANES)
+            room = aligned(self.dtype, (len(sums) + 1) * MOST_LANES)
             add_outputs(
                 self.rows, outputs, weights, scale, panels, rows.items[begin:end], room, sums
             )

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from widemargin.arrays import Data, Floats, Indices, as_dense, read_only, split_range
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.embedded import CHUNK_ENTRIES, LINK_COST, EmbeddedTiles
-from widemargin.engines.cpu.lanes import aligned
-from widemargin.engines.cpu.links import link_in_place
+from widemargin.engines.cpu.links import blank_tile, link_in_place
 from widemargin.engines.embedding import Embedding
 from widemargin.problem import SMALL
 from widemargin.threads import Workers
@@ -39,19 +38,16 @@ class DenseTiles(EmbeddedTiles):
         rounded = super()._in_float32(workers)
         stored = rounded._stored = np.empty((self.X.shape[0], self.X.shape[1] + 2), np.float32)
 
-        def fill(rows: slice) -> Floats:
-            with np.errstate(over="ignore"):
-                stored[rows], squares = self._embed(rows)
-            return squares
-
-        rounded.squares = np.concatenate(workers.share(fill, self._chunks))
+        parts = workers.share(lambda rows: self._embed(rows, stored[rows])[1], self._chunks)
+        rounded.squares = np.concatenate(parts)
         return rounded
 
-    def _embed(self, rows: Indices | slice) -> tuple[Floats, Floats]:
+    def _embed(self, rows: Indices | slice, out: Any = None) -> tuple[NDArray[Any], Floats]:
         X = np.ascontiguousarray(as_dense(self.X[rows]))
-        out, squares = np.empty((len(X), X.shape[1] + 2)), np.empty(len(X))
+        out, squares = np.empty((len(X), X.shape[1] + 2)) if out is None else out, np.empty(len(X))
         _move_and_scale(read_only(X), self.embedding.centre, self.embedding.factor, out, squares)
-        out[:, -2], out[:, -1] = self.embedding.shifts(squares), 1
+        with np.errstate(over="ignore"):
+            out[:, -2], out[:, -1] = self.embedding.shifts(squares), 1
         return out, squares
 
     def embedded(self, rows: Indices) -> NDArray[Any]:
@@ -76,22 +72,23 @@ class DenseTiles(EmbeddedTiles):
         return self._linked(movers, rows)
 
     def _linked(self, movers: NDArray[Any], rows: NDArray[Any], shifts: Any = None) -> NDArray[Any]:
-        flat = aligned(size := len(movers) * len(rows), self.dtype)
-        flat[size:] = 0
-        tile = flat[:size].reshape(len(movers), len(rows))
+        tile, run = blank_tile(self.dtype, len(movers), len(rows))
         with np.errstate(over="ignore", invalid="ignore"):  # Callers check their sums.
             np.matmul(movers, rows.T, out=tile)
             if shifts is not None:
                 tile += shifts[:, None] + shifts
-        link_in_place(flat, size, *self._link)
+        link_in_place(run, *self._link)
         return tile
 
 
 @compiled_lean
-def _move_and_scale(X: Floats, centre: Floats, factor: float, out: Floats, squares: Floats) -> None:
+def _move_and_scale(
+    X: Floats, centre: Floats, factor: float, out: NDArray[Any], squares: Floats
+) -> None:
     for i in range(X.shape[0]):
         square = 0.0
         for column in range(X.shape[1]):
-            out[i, column] = value = (X[i, column] - centre[column]) * factor
+            value = (X[i, column] - centre[column]) * factor
+            out[i, column] = value
             square += value * value
         squares[i] = square

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 
 from widemargin.arrays import Data, Floats
-from widemargin.engines.cpu.lanes import aligned
-from widemargin.engines.cpu.links import link_in_place
+from widemargin.engines.cpu.links import blank_tile, link_in_place
 from widemargin.engines.cpu.tiles import Tiles
 from widemargin.engines.embedding import Embedding, suits_float32
 from widemargin.threads import Workers
@@ -30,10 +29,10 @@ class EmbeddedTiles(Tiles):
 
     @cached_property
     def diagonal(self) -> Floats:  # type: ignore[override]
-        products = aligned(size := len(self.squares), np.float64)
-        products[:size] = self.squares + 2 * self.embedding.shifts(self.squares)
-        link_in_place(products, size, *self._link)
-        return products[:size]
+        products, run = blank_tile(np.float64, len(self.squares))
+        products[:] = self.squares + 2 * self.embedding.shifts(self.squares)
+        link_in_place(run, *self._link)
+        return products
 
     @property
     def _link(self) -> tuple[int, int]:

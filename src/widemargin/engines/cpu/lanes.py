@@ -5,6 +5,7 @@ entry is both. These few operations are plain LLVM vector arithmetic, which LLVM
 whatever registers the processor has. Nothing here checks bounds: callers pad to whole lanes.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from functools import cache
@@ -34,10 +35,17 @@ def lane_count(dtype: DTypeLike) -> int:
     return LANE_BYTES // np.dtype(dtype).itemsize
 
 
-def aligned(size: int, dtype: DTypeLike) -> NDArray[Any]:
-    """An empty array that starts on a cache line, with room for a last whole lane past `size`."""
-    raw = np.empty(size + 2 * MOST_LANES, dtype)
-    return raw[-raw.ctypes.data % CACHE_LINE // raw.itemsize :][: size + MOST_LANES]
+def padded(count: int) -> int:
+    """The next number of floats that fills whole lanes, in either format."""
+    return count + -count % MOST_LANES
+
+
+def aligned(dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+    """An empty array that starts on a cache line."""
+    size = math.prod(shape)
+    raw = np.empty(size + CACHE_LINE, dtype)
+    start = -raw.ctypes.data % CACHE_LINE // raw.itemsize
+    return raw[start : start + size].reshape(shape)
 
 
 class Lanes(types.Type):

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from widemargin.arrays import Floats
 from widemargin.compiling import compiled_lean, inlined
 from widemargin.engines.cpu.lanes import (
+    aligned,
     clamp_above,
     exp2_factors,
     exp2_polynomial,
     filled,
     load_half,
     multiply_add,
+    padded,
     store,
     width,
 )
@@ -81,5 +83,13 @@ def link_run(products: NDArray[Any], begin: int, end: int, link: int, degree: in
 
 
 @compiled_lean
-def link_in_place(products: NDArray[Any], size: int, link: int, degree: int) -> None:
-    link_run(products, 0, size, link, degree)
+def link_in_place(products: NDArray[Any], link: int, degree: int) -> None:
+    link_run(products, 0, len(products), link, degree)
+
+
+def blank_tile(dtype: type[np.floating], *shape: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """An empty tile, and its entries in a run of whole lanes for `link_in_place`."""
+    size = math.prod(shape)
+    run = aligned(dtype, padded(size))
+    run[size:] = 0
+    return run[:size].reshape(shape), run

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Data, Floats, Indices, as_dense
 from widemargin.compiling import compiled_lean
-from widemargin.engines.cpu.lanes import aligned
-from widemargin.engines.cpu.links import EXP2, link_in_place
+from widemargin.engines.cpu.links import EXP2, blank_tile, link_in_place
 from widemargin.engines.cpu.tiles import Tiles
 from widemargin.engines.embedding import sample_stride, suits_float32
 from widemargin.threads import Workers
@@ -51,11 +50,10 @@ class ManhattanTiles(Tiles):
         return self._rows.take(rows, axis=0)
 
     def between(self, movers: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
-        flat = aligned(size := len(movers) * rows.shape[1], self.dtype)
-        flat[:] = 0
-        tile = flat[:size].reshape(len(movers), rows.shape[1])
+        tile, run = blank_tile(self.dtype, len(movers), rows.shape[1])
+        tile[:] = 0
         _subtract_distances(movers, rows, tile)
-        link_in_place(flat, size, EXP2, 1)
+        link_in_place(run, EXP2, 1)
         return tile
 
 

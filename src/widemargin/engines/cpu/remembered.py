@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from widemargin.arrays import Floats, Indices, Ragged
 from widemargin.compiling import compiled
 from widemargin.engines.cpu.compressed import CompressedTiles
-from widemargin.engines.cpu.lanes import MOST_LANES, aligned
+from widemargin.engines.cpu.lanes import aligned, padded
 from widemargin.engines.cpu.panels import ZERO, Panels
 from widemargin.engines.cpu.sheet import add_rows
 from widemargin.engines.cpu.sources import make_row, open_source
@@ -31,7 +31,7 @@ def remembering(tiles: Tiles, problems: Sequence[DualProblem], room: float) -> t
         return tiles, 0
     n = len(tiles.squares)
     large = sum(len(one.rows) >= n / 2 * (1 + one.form.has_twins) for one in problems)
-    size = (n + MOST_LANES) * (n + tiles.n_columns) * np.dtype(tiles.dtype).itemsize
+    size = padded(n) * (n + tiles.n_columns) * np.dtype(tiles.dtype).itemsize
     return (
         (RememberedTiles(tiles), size) if large >= FEWEST_PROBLEMS and size <= room else (tiles, 0)
     )
@@ -43,11 +43,11 @@ class RememberedTiles(CompressedTiles):
     def __init__(self, tiles: CompressedTiles) -> None:
         vars(self).update(vars(tiles))
         n = len(self.squares)
-        self._width = -(-n // MOST_LANES) * MOST_LANES
+        self._width = padded(n)
         self._panels = self.source(self._width)
         _pack_all(self._panels, np.arange(n))
         # Memory that is never written is never taken.
-        self._kept = aligned(n * self._width, self.dtype)[: n * self._width].reshape(n, -1)
+        self._kept = aligned(self.dtype, n, self._width)
         self._slot_of, self._filled = np.full(n, UNMADE), 0
         self._lock = threading.Lock()
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from widemargin.arrays import Floats, Indices, Ragged, split_range
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.block import Block
+from widemargin.engines.cpu.lanes import aligned, padded
 from widemargin.engines.cpu.tiles import (
     TILE_MOVERS,
     Tiles,
@@ -42,8 +43,8 @@ class KeptRows:
         gathered = n * tiles.cost * itemsize
         self._keeps_operands = 2 * gathered < budget
         self._operands: dict[int, Any] = {}
-        capacity = min(n, int((budget - gathered * self._keeps_operands) / (n * itemsize)))
-        self._cache = np.empty((capacity, n), tiles.dtype)
+        capacity = min(n, int((budget - gathered * self._keeps_operands) / (padded(n) * itemsize)))
+        self._cache = aligned(tiles.dtype, capacity, padded(n))
         self._slot_of = np.full(n_names, ABSENT)
         self._tenant, self._last_used = np.full(capacity, ABSENT), np.zeros(capacity, np.int64)
         self._round = 0
@@ -88,7 +89,7 @@ class KeptRows:
                 operand = self._tiles.take(self._rows[chunk])
                 if self._keeps_operands:
                     self._operands[chunk.start] = operand
-            self._cache[slots, chunk] = self._tiles.between(movers, operand)
+            self._tiles.write(movers, operand, self._cache, slots, chunk)
 
         self._workers.share(fill, self._chunks)
 

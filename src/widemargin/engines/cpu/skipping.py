@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from widemargin.arrays import Indices
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.dense import DenseTiles
-from widemargin.engines.cpu.lanes import aligned, filled, lane_count, load, store, width
+from widemargin.engines.cpu.lanes import aligned, filled, lane_count, load, padded, store, width
 from widemargin.engines.cpu.links import link_run
 from widemargin.engines.cpu.panels import Unsigned
 
@@ -34,11 +34,24 @@ class Banded(NamedTuple):
     values: NDArray[Any]
 
 
+class Outlet(NamedTuple):
+    """Where entries go, from a column on: a mover's to its slot, or times weights to every row."""
+
+    out: NDArray[Any]
+    column: int
+    slots: Indices
+    weights: NDArray[Any]
+
+
 class SkippingTiles(DenseTiles):
+    """No whole tile is made where it is not needed: fresh memory costs a quarter of its entries."""
+
     def take(self, rows: Indices) -> Packed:  # type: ignore[override]
-        dense, lanes = self.embedded(rows), lane_count(self.dtype)
-        lines = aligned(-(-len(rows) // lanes) * lanes * dense.shape[1], self.dtype)
-        _transpose(dense, lines)
+        dense, places = self._stored, rows
+        if dense is None:
+            dense, places = self.embedded(rows), np.arange(len(rows))
+        lines = aligned(self.dtype, padded(len(rows)) * dense.shape[1])
+        _transpose(dense, np.resize(places, padded(len(rows))), lines)
         return Packed(lines, len(rows))
 
     def take_movers(self, rows: Indices) -> Banded:  # type: ignore[override]
@@ -50,23 +63,36 @@ class SkippingTiles(DenseTiles):
         return banded
 
     def between(self, movers: Banded, rows: Packed) -> NDArray[Any]:  # type: ignore[override]
-        lanes, count = lane_count(self.dtype), movers.starts.shape[1] - 1
-        size = -(-rows.n_rows // lanes) * lanes
-        tile = aligned(count * size, self.dtype)[: count * size].reshape(count, size)
-        sums = aligned(TOGETHER * lanes, self.dtype)
-        _multiply(movers, rows.lines, self.X.shape[1] + 2, *self._link, sums, tile)
-        return tile[:, : rows.n_rows]
+        count, columns = movers.starts.shape[1] - 1, slice(0, rows.n_rows)
+        tile = aligned(self.dtype, count, padded(rows.n_rows))
+        self.write(movers, rows, tile, np.arange(count), columns)
+        return tile[:, columns]
+
+    def write(self, movers: Any, rows: Any, out: NDArray[Any], slots: Indices, at: slice) -> None:
+        self._multiply(movers, rows, Outlet(out, at.start, slots, np.empty((0, 0), self.dtype)))
+
+    def weigh(self, weights: NDArray[Any], movers: Banded, rows: Packed) -> NDArray[Any]:
+        sums = np.zeros((len(weights), padded(rows.n_rows)), self.dtype)
+        self._multiply(movers, rows, Outlet(sums, 0, np.arange(0), weights))
+        return sums[:, : rows.n_rows]
+
+    def _multiply(self, movers: Banded, rows: Packed, outlet: Outlet) -> None:
+        room = aligned(self.dtype, TOGETHER * lane_count(self.dtype))
+        _multiply(movers, rows, self.X.shape[1] + 2, *self._link, room, outlet)
 
 
 @compiled_lean
-def _transpose(dense: NDArray[Any], lines: NDArray[Any]) -> None:
-    lanes, (n_rows, n_columns) = width(lines), dense.shape
-    for first in range(0, n_rows, lanes):
-        for band in range(0, n_columns, BAND):
-            for lane in range(lanes):
-                row, at = Unsigned(min(first + lane, n_rows - 1)), first * n_columns + lane
-                for column in range(band, min(band + BAND, n_columns)):
-                    lines[Unsigned(at + column * lanes)] = dense[row, Unsigned(column)]
+def _transpose(dense: NDArray[Any], rows: Indices, lines: NDArray[Any]) -> None:
+    """Four rows at a time, so that each line is visited a quarter as often."""
+    lanes, n_columns = width(lines), dense.shape[1]
+    for i in range(0, len(rows), 4):
+        four = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+        at = i // lanes * lanes * n_columns + i % lanes
+        for column in range(n_columns):
+            for k in range(4):
+                lines[Unsigned(at + column * lanes + k)] = dense[
+                    Unsigned(four[k]), Unsigned(column)
+                ]
 
 
 @compiled_lean
@@ -85,26 +111,32 @@ def _compress(dense: NDArray[Any], out: Banded) -> None:
 @compiled_lean
 def _multiply(
     movers: Banded,
-    lines: NDArray[Any],
+    rows: Packed,
     n_columns: int,
     link: int,
     degree: int,
-    sums: NDArray[Any],
-    tile: NDArray[Any],
+    room: NDArray[Any],
+    outlet: Outlet,
 ) -> None:
-    (starts, places, values), lanes, (count, size) = movers, width(lines), tile.shape
+    (starts, places, values), (out, column, slots, weights) = movers, outlet
+    lines, lanes, count = rows.lines, width(room), starts.shape[1] - 1
     for first in range(0, count, TOGETHER):
         some = min(TOGETHER, count - first)
-        for panel in range(0, size, lanes):
+        for panel in range(0, rows.n_rows, lanes):
             for j in range(some):
-                store(sums, j * lanes, filled(load(sums, 0), 0.0))
+                store(room, j * lanes, filled(load(room, 0), 0.0))
             for band in range(len(starts)):
                 at, ends = panel * n_columns + band * BAND * lanes, starts[band, first:]
                 for j in range(some):
-                    t = load(sums, j * lanes)
+                    t = load(room, j * lanes)
                     for entry in range(Unsigned(ends[j]), Unsigned(ends[j + 1])):
                         t = t + load(lines, at + places[entry]) * values[entry]
-                    store(sums, j * lanes, t)
-            link_run(sums, 0, some * lanes, link, degree)
-            for j in range(some):
-                store(tile, (first + j) * size + panel, load(sums, j * lanes))
+                    store(room, j * lanes, t)
+            link_run(room, 0, some * lanes, link, degree)
+            for j in range(some if len(slots) else 0):
+                store(out, slots[first + j] * out.shape[1] + column + panel, load(room, j * lanes))
+            for output in range(len(weights)):
+                t, at = filled(load(room, 0), 0.0), output * out.shape[1] + column + panel
+                for j in range(some):
+                    t = t + load(room, j * lanes) * weights[output, Unsigned(first + j)]
+                store(out, at, t + load(out, at))

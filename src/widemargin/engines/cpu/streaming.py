@@ -44,10 +44,10 @@ class Room(NamedTuple):
     @classmethod
     def of(cls, dtype: type[np.floating]) -> "Room":
         lanes = lane_count(dtype)
-        short_sums = aligned(lanes, dtype)[:lanes]
+        short_sums = aligned(dtype, lanes)
         short_sums[:] = 0
         return cls(
-            np.empty(lanes, np.int64), aligned(2 * lanes, dtype), short_sums, np.empty(lanes)
+            np.empty(lanes, np.int64), aligned(dtype, 2 * lanes), short_sums, np.empty(lanes)
         )
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Data, Floats, Indices, Ragged, count_rows, split_range, take_rows
 from widemargin.compiling import compiled_lean
+from widemargin.engines.cpu.lanes import padded
 from widemargin.engines.cpu.sources import Source
 from widemargin.kernels import Function, Kernel
 from widemargin.problem import Expansion
@@ -78,6 +79,14 @@ class Tiles(ABC):
     def between(self, movers: Any, rows: Any) -> NDArray[Any]:
         """The tile whose entry (j, i) is K(row i, mover j)."""
 
+    def write(self, movers: Any, rows: Any, out: NDArray[Any], slots: Indices, at: slice) -> None:
+        """Put the tile in out[slots, at]. The rows of `out` are padded to whole lanes."""
+        out[slots, at] = self.between(movers, rows)
+
+    def weigh(self, weights: NDArray[Any], movers: Any, rows: Any) -> NDArray[Any]:
+        """The product of the weights and the tile."""
+        return weights @ self.between(movers, rows)
+
     def chunks(self, n_rows: int) -> list[slice]:
         """How to cut rows into tiles."""
         return row_chunks(n_rows)
@@ -130,13 +139,13 @@ class Tiles(ABC):
         def prepare(part: Term) -> tuple[Any, NDArray[Any], np.float64, Indices]:
             movers, coefficients, outputs = part
             weights, scale = scaled(coefficients)
-            return self.take_movers(movers), weights.astype(self.dtype), scale, outputs
+            return self.take_movers(movers), weights.astype(self.dtype, "C"), scale, outputs
 
         def add(chunk: slice) -> None:
             operand = queries.take(rows[chunk])
             for movers, weights, scale, outputs in prepared:
                 with np.errstate(over="ignore", invalid="ignore"):  # Callers check their sums.
-                    sums[outputs, chunk] += scale * (weights @ self.between(movers, operand))
+                    sums[outputs, chunk] += scale * self.weigh(weights, movers, operand)
 
         for some in split_range(len(parts), PARTS_AT_ONCE):
             prepared = [prepare(part) for part in parts[some]]
@@ -169,7 +178,7 @@ def row_chunks(length: int) -> list[slice]:
     """Tile boundaries depend on the shape alone, so that the thread count changes no result."""
     fewest, most = TILE_ROWS
     count = max(-(-length // most), min(length // fewest, 8), 1)
-    return split_range(length, max(1, -(-length // (count + count % 2 * (count > 1)))))
+    return split_range(length, padded(max(1, -(-length // (count + count % 2 * (count > 1))))))
 
 
 def without_twins(rows: Indices) -> tuple[Indices, Indices]:

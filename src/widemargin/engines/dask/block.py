@@ -107,12 +107,16 @@ class _Gram(GramTiles):
     def __init__(self, tiles: Tiles, rows: Indices, workers: Workers) -> None:
         matrix = np.empty((len(rows), len(rows)), tiles.dtype)
 
-        def fill(strip: slice) -> None:
-            tile = tiles.between(tiles.take_movers(rows[strip]), tiles.take(rows[: strip.stop]))
-            matrix[strip, : strip.stop] = tile
-            matrix[: strip.start, strip] = tile[:, : strip.start].T
+        strips = split_range(len(rows), STRIP)
+        operands = workers.share(lambda strip: tiles.take(rows[strip]), strips)
 
-        workers.share(fill, split_range(len(rows), STRIP)[::-1])
+        def fill(k: int) -> None:
+            strip, movers = strips[k], tiles.take_movers(rows[strips[k]])
+            for other, operand in zip(strips[: k + 1], operands, strict=False):
+                tile = tiles.between(movers, operand)
+                matrix[other, strip], matrix[strip, other] = tile.T, tile
+
+        workers.share(fill, range(len(strips))[::-1])
         super().__init__(matrix, tiles.magnitudes[rows])
         self.dtype, self.diagonal = tiles.dtype, self.diagonal.astype(np.float64)
 

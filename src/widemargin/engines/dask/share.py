@@ -38,6 +38,9 @@ class Hosting(Tiles):
     def between(self, movers: Any, rows: Any) -> NDArray[Any]:
         return self.guests.between(movers, rows)
 
+    def write(self, movers: Any, rows: Any, out: NDArray[Any], slots: Indices, at: slice) -> None:
+        self.guests.write(movers, rows, out, slots, at)
+
 
 class Share:
     def __init__(self, X: Data, engine: CpuEngine, assignment: Assignment, budget: float) -> None:
