@@ -53,7 +53,8 @@ class SpreadGradient:
         cluster.ask_each(Shard.load, assignments)
         #: β as it stood at each shrinking.
         self._before_shrinking: list[Floats] = []
-        self._n_active, self._moves_since_shrinking = len(beta), 0
+        self._n_active = self._fewest_in_play = len(beta)
+        self._moves_since_shrinking = 0
         #: The last move, which goes out with the next message.
         self._step: Step | None = None
 
@@ -71,6 +72,7 @@ class SpreadGradient:
         measures.low[is_open], measures.high[is_open] = low, high
         measures.violation[is_open] = (high - low).max(axis=1, initial=0)
         measures.free[is_open] = free.sum(axis=0)[is_open]
+        self._fewest_in_play = sum(one.n_in_play for one in offers)
         return Block.of(offers, self._offered)
 
     def move(self, variables: Indices, values: Floats, names: Indices, X: Data) -> None:
@@ -113,7 +115,10 @@ class SpreadGradient:
         if not is_worth_trying(self._moves_since_shrinking, self._n_active, len(measures.free)):
             return
         self._moves_since_shrinking = 0
-        if sum(self._cluster.ask(Share.count_in_play, measures)) <= SHRINK_TO * self._n_active:
+        most = SHRINK_TO * self._n_active
+        if self._fewest_in_play > most:  # This spares most rounds a message.
+            return
+        if sum(self._cluster.ask(Share.count_in_play, measures)) <= most:
             self._n_active = sum(self._cluster.ask(Share.shrink, measures))
             self._before_shrinking.append(self._beta.copy())
 

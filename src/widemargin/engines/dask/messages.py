@@ -65,6 +65,8 @@ class Offer(NamedTuple):
     """A shard's measures of the open problems, and its candidates for their blocks."""
 
     measures: Measures
+    #: The variables that a shrinking by these measures would leave. By all shards', it leaves more.
+    n_in_play: int
     variables: Indices
     gradient: Floats
     #: Their distinct rows, in ascending order, and those of them that the client lacks.

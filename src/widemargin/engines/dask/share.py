@@ -139,7 +139,8 @@ class Share:
         rows = np.unique(self._active.rows.items[chosen])
         names = self._name_of[rows]
         candidates = self._numbers[chosen], self._active.gradient[chosen]
-        return Offer(measures, *candidates, names, self._X[rows[self._offered.admit(names)]])
+        unsent = self._X[rows[self._offered.admit(names)]]
+        return Offer(measures, self.count_in_play(measures), *candidates, names, unsent)
 
     def _host(self, tiles: Tiles, names: Indices) -> Tiles:
         return tiles.like(self._guests.take(names), self._workers)
