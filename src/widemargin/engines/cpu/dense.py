@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from widemargin.arrays import Data, Floats, Indices, as_dense, read_only, split_range
 from widemargin.compiling import compiled_lean
@@ -24,34 +25,45 @@ class DenseTiles(EmbeddedTiles):
     def __init__(self, embedding: Embedding, X: Data, workers: Workers) -> None:
         self.embedding, self.X, self.cost = embedding, X, X.shape[1] + LINK_COST
         self._stored: NDArray[Any] | None = None
-        self._chunks = split_range(X.shape[0], 1 + CHUNK_ENTRIES // X.shape[1])
         self._workers = workers
 
     @cached_property
     def squares(self) -> Floats:  # type: ignore[override]
-        if self.X.shape[0] <= SMALL:  # So few rows will all be taken at once.
-            self._stored, squares = self._embed(slice(None))
-            return squares
-        return np.concatenate(self._workers.share(lambda rows: self._embed(rows)[1], self._chunks))
+        if (n := self.X.shape[0]) > SMALL:
+            return self._embed_all(np.empty((0, 0)))
+        self._stored = np.empty((n, self.X.shape[1] + 2))  # So few rows will all be taken at once.
+        return self._embed(np.arange(n), self._stored)
 
     def _in_float32(self, workers: Workers) -> Self:
         rounded = super()._in_float32(workers)
-        stored = rounded._stored = np.empty((self.X.shape[0], self.X.shape[1] + 2), np.float32)
-
-        parts = workers.share(lambda rows: self._embed(rows, stored[rows])[1], self._chunks)
-        rounded.squares = np.concatenate(parts)
+        rounded._stored = np.empty((self.X.shape[0], self.X.shape[1] + 2), np.float32)
+        rounded.squares = self._embed_all(rounded._stored)
         return rounded
 
-    def _embed(self, rows: Indices | slice, out: Any = None) -> tuple[NDArray[Any], Floats]:
-        X = np.ascontiguousarray(as_dense(self.X[rows]))
-        out, squares = np.empty((len(X), X.shape[1] + 2)) if out is None else out, np.empty(len(X))
-        _move_and_scale(read_only(X), self.embedding.centre, self.embedding.factor, out, squares)
-        with np.errstate(over="ignore"):
-            out[:, -2], out[:, -1] = self.embedding.shifts(squares), 1
-        return out, squares
+    def _embed_all(self, out: NDArray[Any]) -> Floats:
+        def embed(rows: slice) -> Floats:
+            return self._embed(np.arange(rows.start, rows.stop), out[rows])
+
+        chunks = split_range(self.X.shape[0], 1 + CHUNK_ENTRIES // self.X.shape[1])
+        return np.concatenate(self._workers.share(embed, chunks))
+
+    def _embed(self, rows: Indices, out: NDArray[Any]) -> Floats:
+        """Return the rows' squares, and write the rows to `out` unless that is empty."""
+        X, squares = self.X, np.empty(len(rows))
+        if sparse.issparse(X) or not X.flags.c_contiguous:
+            X, rows = np.ascontiguousarray(as_dense(X[rows])), np.arange(len(rows))
+        embedding = self.embedding
+        _move_and_scale(read_only(X), rows, embedding.centre, embedding.factor, out, squares)
+        if len(out):
+            with np.errstate(over="ignore"):
+                out[:, -2], out[:, -1] = embedding.shifts(squares), 1
+        return squares
 
     def embedded(self, rows: Indices) -> NDArray[Any]:
-        return self._embed(rows)[0] if self._stored is None else self._stored.take(rows, axis=0)
+        if self._stored is not None:
+            return self._stored.take(rows, axis=0)
+        self._embed(rows, out := np.empty((len(rows), self.X.shape[1] + 2)))
+        return out
 
     def take(self, rows: Indices) -> NDArray[Any]:
         return self.embedded(rows)
@@ -83,12 +95,13 @@ class DenseTiles(EmbeddedTiles):
 
 @compiled_lean
 def _move_and_scale(
-    X: Floats, centre: Floats, factor: float, out: NDArray[Any], squares: Floats
+    X: Floats, rows: Indices, centre: Floats, factor: float, out: NDArray[Any], squares: Floats
 ) -> None:
-    for i in range(X.shape[0]):
-        square = 0.0
+    for i in range(len(rows)):
+        row, square = np.uint64(rows[i]), 0.0
         for column in range(X.shape[1]):
-            value = (X[i, column] - centre[column]) * factor
-            out[i, column] = value
+            value = (X[row, column] - centre[column]) * factor
             square += value * value
+        for column in range(X.shape[1] if len(out) else 0):
+            out[i, column] = (X[row, column] - centre[column]) * factor
         squares[i] = square
