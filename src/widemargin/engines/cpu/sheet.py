@@ -26,6 +26,8 @@ ABSENT = -1
 STRIP = 16
 #: What reading a kept entry costs, in multiply-adds.
 READING_COST = 12
+#: Starting afresh on fewer rows costs about as much as making this share of the kept ones again.
+REMADE_SHARE = 0.5
 
 
 class KeptRows:
@@ -48,8 +50,12 @@ class KeptRows:
         self._slot_of = np.full(n_names, ABSENT)
         self._tenant, self._last_used = np.full(capacity, ABSENT), np.zeros(capacity, np.int64)
         self._round = 0
-        #: Whether any kernel row has had to be dropped.
-        self.overflowed = False
+        self._was_made, self._remade = np.zeros(n_names, bool), 0
+
+    @property
+    def thrashes(self) -> bool:
+        """Whether making dropped rows again has cost about what a fresh start would."""
+        return self._remade > REMADE_SHARE * len(self._cache)
 
     def add_kept(
         self, names: Indices, take: Callable[[Indices], Any], changes: Floats, gradient: Floats
@@ -60,7 +66,7 @@ class KeptRows:
         """
         movers = np.unique(names)
         if len(movers) > len(self._cache):
-            self.overflowed = True
+            self._remade += len(movers)
             return False
         self._admit(movers, take)
         slots, sums = self._slot_of[names], np.zeros(len(self._rows))
@@ -76,7 +82,8 @@ class KeptRows:
         new = movers[slots == ABSENT]
         slots = np.argsort(self._last_used, kind="stable")[: len(new)]
         evicted = self._tenant[slots][self._tenant[slots] != ABSENT]
-        self.overflowed |= len(evicted) > 0
+        self._remade += np.count_nonzero(self._was_made[new])
+        self._was_made[new] = True
         self._slot_of[evicted] = ABSENT
         self._slot_of[new], self._tenant[slots], self._last_used[slots] = slots, new, self._round
         for part in split_range(len(new), TILE_MOVERS):

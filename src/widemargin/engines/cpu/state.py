@@ -200,8 +200,8 @@ class CpuState:
         return (
             self._shrinks
             and is_worth_trying(self._moves_since_shrinking, len(self._active.beta), count)
-            # While the sheet holds every row that has moved, moving again costs next to nothing.
-            and (self._sheet is None or self._sheet.overflowed)
+            # While the sheet holds the rows that move, moving again costs next to nothing.
+            and (self._sheet is None or self._sheet.thrashes)
             and bool((self._measures.violation > self._targets).any())
         )
 

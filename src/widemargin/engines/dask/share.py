@@ -99,8 +99,8 @@ class Share:
         self._tiles, self._hosting, self._kept = self._exact, Hosting(self._exact), {}
 
     def count_in_play(self, measures: Measures) -> int:
-        """How many variables a shrinking would leave. It does not pay while all rows are kept."""
-        if self._kept and not any(kept.overflowed for kept in self._kept.values()):
+        """How many variables a shrinking would leave. It does not pay while movers are kept."""
+        if self._kept and not any(kept.thrashes for kept in self._kept.values()):
             return len(self._numbers)
         return int(in_play(self._active, measures).sum())
 
