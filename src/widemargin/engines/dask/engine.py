@@ -26,8 +26,10 @@ WIDE_ROW_BYTES, KEPT_BLOCKS, KEPT_SHARE_OF_CACHE = 400, 8, 0.5
 #: many variables, of which the client holds a few numbers each.
 BATCH_BYTES, BATCH_VARIABLES = 32 << 20, 1 << 20
 #: Problems go to the workers whole if there are this many for each worker, so that all keep busy,
-#: and the rows of each fit in this share of `cache_size`. Each worker gets about this many jobs.
-PROBLEMS_A_WORKER, JOB_SHARE_OF_CACHE, JOBS_A_WORKER = 2, 0.25, 4
+#: and the rows of each fit in this share of `cache_size`.
+PROBLEMS_A_WORKER, JOB_SHARE_OF_CACHE = 2, 0.25
+#: A job takes this much of a worker's share of what is left, so that the workers end together.
+JOB_SHARE_OF_REST = 0.5
 #: A job takes its next problem from among this many.
 CANDIDATES = 64
 
@@ -75,17 +77,18 @@ class DaskEngine:
         most = JOB_SHARE_OF_CACHE * self._resources.cache_size * 2**20 / cluster.row_bytes
         if len(sizes) < PROBLEMS_A_WORKER * cluster.n_shards or sizes.max() > most:
             return None
-        work = sizes.sum() / JOBS_A_WORKER / cluster.n_shards
-        return list(_share_rows(problems, self._X.shape[0], most, work))
+        share = JOB_SHARE_OF_REST / cluster.n_shards
+        return list(_share_rows(problems, self._X.shape[0], most, share))
 
 
 def _share_rows(
-    problems: Sequence[DualProblem], n_rows: int, most_rows: float, most_variables: float
+    problems: Sequence[DualProblem], n_rows: int, most_rows: float, share: float
 ) -> Iterator[list[int]]:
     """Number the problems of each job. Rows have to travel, so it takes those that add few."""
     left = list(range(len(problems)))
     while left:
         job: list[int] = []
+        most_variables = share * sum(len(problems[k].rows) for k in left)
         is_new, rows, variables = np.ones(n_rows, bool), 0, 0
         while left:
             added = [np.count_nonzero(is_new[problems[k].rows]) for k in left[:CANDIDATES]]
