@@ -15,6 +15,10 @@ import sklearnex.svm
 import widemargin
 from benchmarks.datasets import REGRESSION, load
 from benchmarks.timing import mean_ratio, print_header, print_row, seconds
+from widemargin.arrays import Ragged
+from widemargin.engines.cpu import CpuEngine
+from widemargin.engines.interface import Resources
+from widemargin.threads import single_threaded_blas
 
 #: Label: (data set, rows, C).
 CASES = {
@@ -41,6 +45,15 @@ def measure(model, X: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     return fit, seconds(partial(model.predict, X[:PREDICTED_ROWS]), budget=0.3)
 
 
+def floor(model, X: np.ndarray) -> float:
+    """The time of rows × support vectors kernel entries in float32, the fewest for a proof."""
+    engine, sums = CpuEngine(model.kernel_, X, Resources(None)), np.zeros(len(X))
+    lists = Ragged.single(np.arange(len(X))), Ragged.single(model.support_.astype(np.int64))
+    terms = *lists, np.ones(len(model.support_)), sums, engine.workers
+    with single_threaded_blas:
+        return seconds(partial(engine.fast_tiles.add_products, engine.fast_tiles, *terms), 0.3)
+
+
 def fastest_peer(kind: str, C: float, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     plain, intel = (
         getattr(peer, kind)(C=C, cache_size=1024) for peer in (sklearn.svm, sklearnex.svm)
@@ -55,8 +68,9 @@ def fastest_peer(kind: str, C: float, X: np.ndarray, y: np.ndarray) -> np.ndarra
 
 
 def main(labels: list[str]) -> None:
+    fit = "peer's fit, s", "ours", "ratio"
     print_header(
-        "set", "rows × columns", "C", "peer's fit, s", "ours", "ratio", "predict's ratio", "gap"
+        "set", "rows × columns", "C", *fit, "predict's ratio", "ours over the floor", "gap"
     )
     ratios = []
     for label in labels:
@@ -68,16 +82,9 @@ def main(labels: list[str]) -> None:
         assert model.certificate_.converged
         ratios.append(peer / ours)
         shape, gap = f"{len(X):,} × {X.shape[1]}", f"{model.certificate_.gap:.0e}"
-        print_row(
-            label,
-            shape,
-            C,
-            f"{peer[0]:.3g}",
-            f"{ours[0]:.3g}",
-            *(f"{r:.1f}×" for r in ratios[-1]),
-            gap,
-        )
-    print_row("geometric mean", "", "", "", "", *map(mean_ratio, zip(*ratios, strict=True)), "")
+        times, gains = (f"{peer[0]:.3g}", f"{ours[0]:.3g}"), (f"{r:.1f}×" for r in ratios[-1])
+        print_row(label, shape, C, *times, *gains, f"{ours[0] / floor(model, X):.1f}", gap)
+    print_row("geometric mean", "", "", "", "", *map(mean_ratio, zip(*ratios, strict=True)), "", "")
 
 
 if __name__ == "__main__":
