@@ -176,6 +176,7 @@ def test_a_scipy_call_runs_unchanged(name):
     result = minimize(*arguments, options={"gtol": 1e-8, "maxiter": 500, "disp": False})
     np.testing.assert_allclose(result["x"], 3, rtol=1e-7)
     np.testing.assert_allclose(result.hess_inv, np.linalg.inv(rosen_hess([1, 1])), rtol=1e-3)
+    np.testing.assert_array_equal(result.hess_inv.todense(), result.hess_inv)
     assert np.abs(result.jac).max() <= 1e-8
     assert {"x", "fun", "nit", "nfev", "success", "status", "message"} <= set(result.keys())
 
@@ -199,7 +200,7 @@ def test_counts_are_the_calls_made():
     assert (result.history.fun[-1], result.history.iteration[-1]) == (result.fun, result.nit)
 
 
-def test_both_kinds_of_callback_see_every_iteration_and_may_stop_the_run():
+def test_all_kinds_of_callback_see_every_iteration_and_may_stop_the_run():
     points = []
     result = minimize(rosen, START, callback=points.append)
     np.testing.assert_array_equal(points, result.history.x[1:])
@@ -211,6 +212,7 @@ def test_both_kinds_of_callback_see_every_iteration_and_may_stop_the_run():
     stopped = minimize(rosen, START, callback=stop_below_one)
     assert (stopped.verdict, stopped.fun) == ("limit", stopped.history.fun[-1])
     assert stopped.fun < 1 <= stopped.history.fun[-2]
+    assert minimize(rosen, START, callback=lambda x, state: state["nit"] == 3).nit == 3
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,3 +1,4 @@
+import math
 import re
 
 import numpy as np
@@ -99,3 +100,14 @@ def test_a_long_history_is_thinned_and_keeps_both_ends():
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         gradient_descent(*SQUARE, 5, **{"alpha": 0.1, name: value})
+
+
+def test_a_run_far_down_an_endless_slope_is_unbounded():
+    assert gradient_descent(lambda x: -x * x, lambda x: -2 * x, 5, 0.1).verdict == "unbounded"
+
+
+def test_only_the_methods_own_steps_can_raise_a_domain_error():
+    functions = lambda x: x * math.log(x), lambda x: 1 + math.log(x)
+    assert gradient_descent(*functions, 5, 0.01, max_iter=10).verdict == "limit"
+    with pytest.raises(ValueError, match=r"math domain|positive input"):
+        gradient_descent(*functions, 5, 10)

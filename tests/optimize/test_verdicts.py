@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy import exp, log
+from scipy.special import logsumexp, softmax
 
 from benchmarks import smooth_problems as smooth
 from widemargin.optimize import METHODS, classify_point, minimize
@@ -86,6 +87,27 @@ def test_awkward_minima_are_found_without_a_gradient(name):
     result = solve(f, x0, has_gradient=False)
     assert result.verdict == "minimum"
     assert result.fun == pytest.approx(least, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("has_gradient", [True, False])
+@pytest.mark.parametrize("method", [None, "bfgs", "lbfgs"])
+def test_redundant_parameters_do_not_drift(method, has_gradient, seed):
+    """A softmax is the same if one vector is added to every class's weights."""
+    rng = np.random.default_rng(seed)
+    X, Y = rng.standard_normal((60, 2)), np.eye(3)[rng.integers(3, size=60)]
+
+    def loss(w):
+        scores = X @ w.reshape(2, 3)
+        return logsumexp(scores, axis=1).sum() - (scores * Y).sum()
+
+    def gradient(w):
+        return (X.T @ (softmax(X @ w.reshape(2, 3), axis=1) - Y)).ravel()
+
+    result = minimize(loss, np.zeros(6), jac=gradient if has_gradient else None, method=method)
+    assert result.verdict == "minimum"
+    assert np.abs(gradient(result.x)).max() < 1e-5  # It is convex.
+    assert np.abs(result.x).max() < 100
 
 
 UNBOUNDED = {

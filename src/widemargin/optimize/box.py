@@ -1,30 +1,31 @@
 """Bounds on the variables."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from widemargin.optimize.vectors import Vector
+from widemargin.optimize.vectors import ZERO, Mask, Vector, is_same
 
 
-@dataclass(frozen=True)
 class Box:
-    lower: Vector
-    upper: Vector
+    def __init__(self, lower: Vector, upper: Vector) -> None:
+        self.lower, self.upper = lower, upper
+        self._fixed = np.flatnonzero(lower == upper)
 
     def clip(self, x: Vector) -> Vector:
         return np.minimum(np.maximum(x, self.lower), self.upper)
 
-    def holds(self, x: Vector, gradient: Vector) -> NDArray[np.bool_]:
-        """Which variables sit on a bound that descent presses them against."""
+    def holds(self, x: Vector, gradient: Vector) -> tuple[Mask, bool]:
+        """The variables that descent presses against their bound, and if others sit on one too."""
         at_lower, at_upper = x <= self.lower, x >= self.upper
-        return (at_lower & (at_upper | (gradient > 0))) | (at_upper & (gradient < 0))
+        held = (at_lower & (gradient > ZERO)) | (at_upper & (gradient < ZERO))
+        if len(self._fixed):
+            held[self._fixed] = True
+        return held, not is_same(held, at_lower | at_upper)
 
-    def blocks(self, x: Vector, direction: Vector) -> NDArray[np.bool_]:
+    def blocks(self, x: Vector, direction: Vector) -> Mask:
         """Which variables cannot follow the direction at all."""
-        return ((x <= self.lower) & (direction < 0)) | ((x >= self.upper) & (direction > 0))
+        return ((x <= self.lower) & (direction < ZERO)) | ((x >= self.upper) & (direction > ZERO))
 
 
 def read_bounds(bounds: Any, size: int | None = None) -> Box:
@@ -39,8 +40,7 @@ def read_bounds(bounds: Any, size: int | None = None) -> Box:
                 [np.inf if high is None else high for _, high in pairs],
             ]
         lower, upper = (
-            np.broadcast_to(np.asarray(side, np.float64).ravel(), size or np.size(side))
-            for side in sides
+            np.full(size or np.size(side), np.ravel(side), np.float64) for side in sides
         )
     except (TypeError, ValueError):
         count = f"each of the {size} variables" if size else "each variable"

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from widemargin.optimize.arguments import (
+    as_vector,
+    like,
+    tolerance,
+)
 from widemargin.optimize.box import read_bounds
 from widemargin.optimize.differences import Stencil
 from widemargin.optimize.examination import Examination
-from widemargin.optimize.methods import tolerance
 from widemargin.optimize.objective import Objective
 from widemargin.optimize.probes import measure_noise
 from widemargin.optimize.result import Verdict
-from widemargin.optimize.textbook import like
-from widemargin.optimize.vectors import Vector, as_vector, magnitude
+from widemargin.optimize.vectors import Vector, magnitude
 
 
 def classify_point(

@@ -21,10 +21,10 @@ from widemargin.optimize.hessian import Hessian, balance
 from widemargin.optimize.objective import Point
 from widemargin.optimize.vectors import Vector, length, magnitude
 
-# An eigenvalue below this share of the largest is within the error of the Hessian's entries:
+# An eigenvalue below this share of the largest is within the least error of the Hessian's entries:
 # from central differences of an exact gradient, and from cruder ones.
 FLAT = 1e-11
-ROUGH_FLAT = 1e-7
+ROUGH_FLAT = 5e-7
 # How many directions of each kind are tested.
 SOFT_DIRECTIONS = 4
 DOUBTFUL_DIRECTIONS = 8
@@ -44,6 +44,7 @@ class DenseCurvature:
         self._values, vectors = np.linalg.eigh(self._matrix * units * units[:, None])
         self._vectors = vectors * units[:, None]
         error = (ROUGH_FLAT if is_rough else FLAT) * np.abs(self._values).max()
+        error = np.maximum(error, hessian.errors_along(self._vectors))
         self._up, self._down = self._values > error, self._values < -error
         self.curves_down = bool(self._down.any())
 

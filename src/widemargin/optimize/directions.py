@@ -55,7 +55,7 @@ class Adam(Direction):
 
     scales_with_gradient = False
 
-    def __init__(self, beta1: float = 0.9, beta2: float = 0.999) -> None:
+    def __init__(self, beta1: float, beta2: float) -> None:
         self._beta1, self._beta2 = beta1, beta2
         self._unit = 0.0
         self._mean: Any = 0.0

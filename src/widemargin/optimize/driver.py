@@ -1,16 +1,16 @@
 """The one loop that every method runs in: iteration, stopping, history, callback and verdict."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from widemargin.optimize.callbacks import reporter
 from widemargin.optimize.history import Recorder
 from widemargin.optimize.judge import Judge
 from widemargin.optimize.messages import Cause, Ending
-from widemargin.optimize.objective import Objective, Point
-from widemargin.optimize.result import Progress, Result, Verdict
+from widemargin.optimize.objective import Objective
+from widemargin.optimize.result import InverseHessian, Result, Verdict
 from widemargin.optimize.steps import StepRule
 from widemargin.optimize.stopping import Stopping
 
@@ -26,7 +26,7 @@ def run(
     # Trial points may overflow or leave the function's domain, and that is handled, not news.
     with np.errstate(all="ignore"):
         point, nit = objective.at(objective.start), 0
-        report = _reporter(callback, objective.sign)
+        asks_to_stop = None if callback is None else reporter(callback, objective.sign)
         judge, recorder = Judge(objective, rule, stopping, point), Recorder(objective.size)
         recorder.add(nit, objective.nfev, point)
         ending = None if point.is_finite else judge.end(point, Cause.BAD_START)
@@ -40,7 +40,7 @@ def run(
                 if new is not None:
                     nit += 1
                     recorder.add(nit, objective.nfev, new)
-                    if report and _asks_to_stop(report, new, nit):
+                    if asks_to_stop and asks_to_stop(new, nit):
                         ending = judge.end(new, Cause.CALLBACK)
                         break
                 ending = judge.review(point, new)
@@ -66,31 +66,6 @@ def _result(ending: Ending, judge: Judge, nit: int, recorder: Recorder) -> Resul
         nhev=objective.nhev,
         verdict_nfev=judge.nfev,
         verdict_njev=judge.njev,
-        hess_inv=None if inverse is None else sign * inverse,
+        hess_inv=None if inverse is None else (sign * inverse).view(InverseHessian),
         history=recorder.history(sign),
     )
-
-
-def _asks_to_stop(report: Callable[[Point, int], Any], point: Point, nit: int) -> bool:
-    try:
-        report(point, nit)
-    except StopIteration:
-        return True
-    return False
-
-
-def _reporter(
-    callback: Callable[..., Any] | None, sign: float
-) -> Callable[[Point, int], Any] | None:
-    """SciPy's two kinds of callback, which it tells apart by the parameter's name."""
-    if callback is None:
-        return None
-    try:
-        wants_result = set(inspect.signature(callback).parameters) == {"intermediate_result"}
-    except ValueError:  # Some built-in functions have no signature.
-        wants_result = False
-    if wants_result:
-        return lambda point, nit: callback(
-            intermediate_result=Progress(point.x.copy(), sign * point.value, nit)
-        )
-    return lambda point, nit: callback(point.x.copy())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from widemargin.optimize.differences import STEP, Stencil, fitted_column
-from widemargin.optimize.objective import Objective, Point
+from widemargin.optimize.objective import ROUNDING, Objective, Point
 from widemargin.optimize.vectors import EPSILON, Vector, length, magnitude
 
 # The most variables for which the whole matrix is formed: from 4n² values, from a few
@@ -39,13 +39,16 @@ class Hessian:
     @cached_property
     def matrix(self) -> Vector:
         """The free variables' rows and columns."""
-        if isinstance(self._given, np.ndarray):
-            matrix = self._given[np.ix_(self.free, self.free)]
-        else:
-            matrix = np.array(
-                [self._column(i) for i in np.flatnonzero(self.free).tolist()], ndmin=2
-            )
-        return (matrix + matrix.T) / 2
+        return (self._columns + self._columns.T) / 2
+
+    def errors_along(self, vectors: Vector) -> Vector:
+        """How wrong v·H·v may be, for each column v. The entries' asymmetry shows their error."""
+        columns, sizes = self._columns, np.abs(vectors)
+        entries = np.abs(columns - columns.T) + ROUNDING * np.abs(columns)
+        if differences := self._objective.differences:
+            areas = np.outer(differences.steps[self.free], self.steps[self.free])
+            entries += EPSILON * abs(self._point.value) / areas
+        return (entries @ sizes * sizes).sum(axis=0)
 
     def __call__(self, vector: Vector) -> Vector:
         """The product with a vector that is zero for the held variables."""
@@ -67,6 +70,12 @@ class Hessian:
             vector = self(vector / growth)
             growth = length(vector)
         return growth
+
+    @cached_property
+    def _columns(self) -> Vector:
+        if isinstance(self._given, np.ndarray):
+            return self._given[np.ix_(self.free, self.free)]
+        return np.array([self._column(i) for i in np.flatnonzero(self.free).tolist()], ndmin=2)
 
     def _column(self, i: int) -> Vector:
         objective, point = self._objective, self._point

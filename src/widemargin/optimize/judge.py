@@ -64,17 +64,17 @@ class Judge:
             return self.end(new or old, Cause.RAN_AWAY)
         if new is not None and not self._watch.has_settled(old, new):
             return None
-        with self._counting():
+        with self._probing():
             outcome = self._look_closer(new or old, is_blocked=new is None)
         return self.end(new or old, outcome) if isinstance(outcome, Cause) else outcome
 
     def end(self, point: Point, cause: Cause) -> Ending:
         """The verdict on a run that has to end where it is."""
-        with self._counting():
+        with self._probing():
             return self._ending(self._last_verdict(point, cause), cause, point)
 
     def explain(self, ending: Ending) -> str:
-        with self._counting():
+        with self._probing():
             return explain(ending)
 
     def _look_closer(self, point: Point, is_blocked: bool) -> Ending | Cause | None:
@@ -138,7 +138,7 @@ class Judge:
             return runaway.verdict
         if is_lost:
             return Verdict.NOT_FINITE
-        if self._stopping.persists:
+        if self._stopping.persists or runaway.is_very_far:
             downhill = -point.gradient / extent(point.gradient, magnitude(point.x))
             if falls_for_ever(objective, point, downhill):
                 return Verdict.UNBOUNDED
@@ -172,8 +172,10 @@ class Judge:
         )
 
     @contextmanager
-    def _counting(self) -> Iterator[None]:
+    def _probing(self) -> Iterator[None]:
         nfev, njev = self._objective.nfev, self._objective.njev
+        self._objective.is_probed = True
         yield
+        self._objective.is_probed = False
         self.nfev += self._objective.nfev - nfev
         self.njev += self._objective.njev - njev

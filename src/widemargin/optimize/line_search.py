@@ -22,9 +22,10 @@ def line_search(objective: Objective, start: Point, direction: Vector) -> Point 
 
     Where values differ by no more than rounding the slopes decide, so a large constant in f
     costs no accuracy. A NaN counts as too far. With bounds, the line bends along them.
+    The direction is zero for the variables that they hold.
     """
     box, rounding = objective.box, start.rounding
-    if box:
+    if box and start.is_leaving:
         direction = direction * ~box.blocks(start.x, direction)
     first_slope = float(start.gradient.dot(direction))
     if not -math.inf < first_slope < 0:

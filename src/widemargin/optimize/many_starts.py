@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from widemargin.optimize.arguments import (
+    whole_number,
+)
 from widemargin.optimize.box import read_bounds
-from widemargin.optimize.methods import whole_number
 from widemargin.optimize.minimizing import minimize
 from widemargin.optimize.objective import Objective
 from widemargin.optimize.probes import measure_noise

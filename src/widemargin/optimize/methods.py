@@ -1,11 +1,15 @@
 """From a method's name and SciPy-style options to a step rule and a stopping rule."""
 
 import math
-import warnings
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
+from widemargin.optimize.arguments import (
+    share,
+    tolerance,
+    warn_of_unread,
+    whole_number,
+)
 from widemargin.optimize.directions import Adam, Direction, Momentum, Nesterov
 from widemargin.optimize.objective import Objective
 from widemargin.optimize.quasi_newton import BFGS, LBFGS, Secant
@@ -43,9 +47,7 @@ def configure(
     name = _best_method(objective, options) if method is None else canonical_name(method)
     unread = {key: value for key, value in options.items() if value is not None and key != "disp"}
     rule, stopping = _step_rule(objective, name, unread), _stopping(tol, unread)
-    if unread:
-        message = f"Method {name!r} ignores these options: {', '.join(map(str, unread))}."
-        warnings.warn(message, stacklevel=4)
+    warn_of_unread(name, unread, stacklevel=4)
     return rule, stopping
 
 
@@ -63,23 +65,14 @@ def canonical_name(method: str) -> str:
 def first_order(name: str, options: dict[str, Any], has_rate: bool = True) -> Direction:
     """The direction of a method that takes a rate. It removes the options that it reads."""
     if name == "adam":
-        return Adam(_decay(options, "beta1", 0.9), _decay(options, "beta2", 0.999))
+        return Adam(
+            share("beta1", options.pop("beta1", 0.9)), share("beta2", options.pop("beta2", 0.999))
+        )
     if name in ("momentum", "nesterov"):
-        momentum = _decay(options, "momentum", 0.9) if has_rate or "momentum" in options else None
+        is_fixed = has_rate or "momentum" in options
+        momentum = share("momentum", options.pop("momentum", 0.9)) if is_fixed else None
         return (Momentum if name == "momentum" else Nesterov)(momentum)
     return Direction()
-
-
-def whole_number(name: str, value: Any, least: int = 0) -> int:
-    if not (isinstance(value, Real) and least <= float(value) < math.inf and value % 1 == 0):
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(float(value))
-
-
-def tolerance(name: str, value: Any) -> float:
-    if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
-        raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
-    return float(value)
 
 
 def _best_method(objective: Objective, options: Mapping[str, Any]) -> str:
@@ -123,10 +116,3 @@ def _stopping(tol: float | None, options: dict[str, Any]) -> Stopping:
         max_evaluations=maxfun if maxfun == math.inf else whole_number("maxfun", maxfun),
         gtol=tolerance("gtol", options.pop("gtol")) if "gtol" in options else None,
     )
-
-
-def _decay(options: dict[str, Any], name: str, default: float) -> float:
-    value = options.pop(name, default)
-    if not (isinstance(value, Real) and 0 <= float(value) < 1):
-        raise ValueError(f"{name} must be at least 0 and below 1, not {value!r}.")
-    return float(value)

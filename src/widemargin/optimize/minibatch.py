@@ -1,23 +1,28 @@
 """Stochastic gradient methods for a function that is a mean over rows."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from widemargin.optimize.arguments import (
+    as_vector,
+    tolerance,
+    warn_of_unread,
+    whole_number,
+)
 from widemargin.optimize.directions import Direction
 from widemargin.optimize.driver import run
 from widemargin.optimize.hessian import Hessian
-from widemargin.optimize.methods import first_order, tolerance, whole_number
+from widemargin.optimize.methods import first_order
 from widemargin.optimize.objective import Objective, Point
 from widemargin.optimize.result import Result
 from widemargin.optimize.schedules import Rate, check_rate, cosine_decay
 from widemargin.optimize.steps import GivenRate, first_finite
 from widemargin.optimize.stopping import Stopping
-from widemargin.optimize.vectors import as_vector, length, magnitude
+from widemargin.optimize.vectors import length, magnitude
 
 METHODS = ("sgd", "momentum", "nesterov", "adam")
 # Adam moves each variable by about its rate in a step; this suits variables of order one.
@@ -73,8 +78,7 @@ def minimize_sum(
     if name not in METHODS:
         raise ValueError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
     direction = first_order(name, unread)
-    if unread:
-        warnings.warn(f"Method {name!r} ignores these options: {', '.join(unread)}.", stacklevel=2)
+    warn_of_unread(name, unread, stacklevel=2)
     stopping = Stopping(tolerance("tol", tol), whole_number("epochs", epochs), persists=False)
     batches = _Batches(n_samples, batch_size, seed)
     objective = Objective(batches.bind(fun), as_vector(x0), batches.bind(jac), args=args)

@@ -5,12 +5,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from widemargin.optimize.arguments import (
+    as_vector,
+)
 from widemargin.optimize.box import read_bounds
 from widemargin.optimize.driver import run
 from widemargin.optimize.methods import configure
 from widemargin.optimize.objective import Objective
 from widemargin.optimize.result import Result
-from widemargin.optimize.vectors import as_vector
 
 
 def minimize(
@@ -49,7 +51,7 @@ def minimize(
         The distance to the minimum, relative to x, that counts as being there; 1e-7 by default.
     callback
         `callback(x)` or `callback(intermediate_result)`, after each iteration. It may raise
-        `StopIteration`.
+        `StopIteration`. `callback(x, state)` may also return True to stop.
     options
         `maxiter`, `maxfun`, `gtol`, `xtol`, `ftol` and `disp`; `maxcor` for "lbfgs"; `rate`, a
         number or a schedule, for the first four methods, which otherwise find their own;

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from widemargin.optimize.box import Box
 from widemargin.optimize.differences import DifferenceGradient
-from widemargin.optimize.vectors import EPSILON, Vector, length
+from widemargin.optimize.vectors import EPSILON, ZERO, Mask, Vector, length
 
 # A computed value is taken to be wrong by at least this share of itself.
 ROUNDING = 4 * EPSILON
@@ -29,7 +28,8 @@ class Point:
     gradient: Vector  # Zero for the variables that a bound holds.
     steepness: float  # The length of `gradient`; NaN if the point is of no use.
     full_gradient: Vector
-    held: NDArray[np.bool_] | None
+    held: Mask | None
+    is_leaving: bool  # Whether a variable sits on a bound that does not hold it.
     rounding: float  # The least error to expect in `value`.
 
     @property
@@ -67,6 +67,7 @@ class Objective:
         self.has_hessian, self.has_products = self._hess is not None, hessp is not None
         self.nfev = self.njev = self.nhev = 0
         self.reached_minus_infinity = False
+        self.is_probed = False  # Whether the calls are the verdict's, and not the method's.
 
     def clip(self, x: Vector) -> Vector:
         return self.box.clip(x) if self.box else x
@@ -83,11 +84,11 @@ class Objective:
             value = self.value(x)
             is_wanted = math.isfinite(value) and (value <= ceiling or not self.differences)
             gradient = self.gradient(x, value) if is_wanted else np.full(self.size, np.nan)
-        held = self.box.holds(x, gradient) if self.box else None
-        free_gradient = gradient if held is None else np.where(held, 0.0, gradient)
+        held, is_leaving = self.box.holds(x, gradient) if self.box else (None, False)
+        free_gradient = gradient if held is None else np.where(held, ZERO, gradient)
         steepness = length(free_gradient) if math.isfinite(value) else math.nan
         rounding = ROUNDING * abs(value) + NEGLIGIBLE
-        return Point(x, value, free_gradient, steepness, gradient, held, rounding)
+        return Point(x, value, free_gradient, steepness, gradient, held, is_leaving, rounding)
 
     def calibrated(self, point: Point) -> Point:
         """The same point; a gradient by differences is taken again, with steps fitted there."""

@@ -90,6 +90,8 @@ class Line:
             if not probe.is_finite or probe.value > lowest.value + DISTINCT * noise:
                 return Walk(Trend.RISES if trend is Trend.LEVEL else trend, lowest)
             fall = base.value - probe.value
+            if noise < fall < CLIFF * noise:  # Further out, f's terms and their errors are larger.
+                noise = max(noise, DISTINCT * measure_noise(self._objective, probe))
             if fall > noise:
                 lowest = probe if probe.value < lowest.value else lowest
                 if not is_decided and extent(probe.x - base.x, reach) > 1:

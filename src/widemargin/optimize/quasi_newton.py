@@ -4,12 +4,21 @@ Each proposes a whole step, which a line search usually accepts as it is.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from widemargin.optimize.directions import Direction
 from widemargin.optimize.objective import Point
-from widemargin.optimize.vectors import Vector
+from widemargin.optimize.vectors import Vector, is_same
+
+
+@dataclass(slots=True)
+class Pair:
+    step: Vector  # s
+    change: Vector  # y
+    bending: float  # s·y
+    gradients: tuple[Vector, Vector] | None  # Before and after, if y is their whole difference.
 
 
 class Secant(Direction):
@@ -22,20 +31,23 @@ class Secant(Direction):
         return -(self.rate or 1.0) * gradient
 
     def learn(self, old: Point, new: Point) -> None:
-        step, change = new.x - old.x, new.full_gradient - old.full_gradient
-        if old.held is not None and new.held is not None:
-            # What the gradient does where a bound stops x says nothing about the free variables.
-            change = np.where((old.held | new.held) & (step == 0), 0.0, change)
+        step = new.x - old.x
+        # What the gradient does where a bound stops x says nothing about the free variables.
+        if old.held is None or new.held is None or is_same(old.held, new.held):
+            change, gradients = new.gradient - old.gradient, (old.gradient, new.gradient)
+        else:
+            change, gradients = new.full_gradient - old.full_gradient, None
+            change[(old.held | new.held) & (step == 0)] = 0
         bending, squares = float(step.dot(change)), float(change.dot(change))
         if 1e-300 < bending < math.inf and 1e-300 < squares < math.inf:
             self.rate = bending / squares
-            self._update(step, change, bending)
+            self._update(Pair(step, change, bending, gradients))
 
     def forget(self, inverse_hessian: Vector | None = None) -> None:
         self.rate = 0.0
 
-    def _update(self, step: Vector, change: Vector, bending: float) -> None:
-        """Take in a pair whose s·y, `bending`, is positive."""
+    def _update(self, pair: Pair) -> None:
+        """Take in a pair whose `bending` is positive."""
 
 
 class BFGS(Secant):
@@ -51,7 +63,8 @@ class BFGS(Secant):
     def forget(self, inverse_hessian: Vector | None = None) -> None:
         self._inverse, self.rate = inverse_hessian, float(inverse_hessian is not None)
 
-    def _update(self, step: Vector, change: Vector, bending: float) -> None:
+    def _update(self, pair: Pair) -> None:
+        step, change, bending = pair.step, pair.change, pair.bending
         if self._inverse is None:
             self._inverse = self.rate * np.eye(step.size)
         image = self._inverse.dot(change) / bending
@@ -82,7 +95,6 @@ class LBFGS(Secant):
         self._step_weights, self._change_weights = self._weights.reshape(2, memory)
         self._gradient: Vector | None = None
         self._products = np.zeros(2 * memory)  # The pairs times that gradient.
-        self._next_gradient: Vector | None = None
 
     def propose(self, gradient: Vector) -> Vector:
         if gradient is not self._gradient:
@@ -96,27 +108,23 @@ class LBFGS(Secant):
         direction *= rate
         return direction
 
-    def learn(self, old: Point, new: Point) -> None:
-        is_known = new.held is None and self._gradient is old.gradient
-        self._next_gradient = new.gradient if is_known else None
-        super().learn(old, new)
-
     def forget(self, inverse_hessian: Vector | None = None) -> None:
         self.rate, self._count = 0.0, 0
         self._inverse_r[:] = 0
 
-    def _update(self, step: Vector, change: Vector, bending: float) -> None:
-        memory, inverse_r = self._memory, self._inverse_r
+    def _update(self, pair: Pair) -> None:
+        memory, inverse_r, bending = self._memory, self._inverse_r, pair.bending
         slot = self._count % memory
         self._count += 1
-        self._pairs[slot], self._pairs[memory + slot] = step, change
-        self._gradient = self._next_gradient
-        if self._gradient is None:
-            products = self._pairs.dot(change)
-        else:  # y is the difference of two gradients, whose products are needed anyway.
-            before, self._products = self._products, self._pairs.dot(self._gradient)
+        self._pairs[slot], self._pairs[memory + slot] = pair.step, pair.change
+        if pair.gradients and pair.gradients[0] is self._gradient:
+            # The products of both gradients are needed anyway.
+            before, self._gradient = self._products, pair.gradients[1]
+            self._products = self._pairs.dot(self._gradient)
             products = self._products - before
             products[memory + slot] = bending / self.rate
+        else:
+            self._gradient, products = None, self._pairs.dot(pair.change)
         self._gram[slot] = self._gram[:, slot] = products[memory:]
         self._bendings[slot] = bending
         inverse_r[slot] = 0

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any
 
+import numpy as np
+
 from widemargin.optimize.history import History
 from widemargin.optimize.vectors import Vector
 
@@ -26,8 +28,28 @@ class Verdict(StrEnum):
         return repr(self.value)
 
 
+class _Record(Mapping[str, Any]):
+    """Its fields are also its items, as in SciPy."""
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(vars(self))
+
+    def __len__(self) -> int:
+        return len(vars(self))
+
+
+class InverseHessian(np.ndarray):
+    """An array that also has the method by which SciPy's L-BFGS-B gives its own."""
+
+    def todense(self) -> Vector:
+        return np.asarray(self)
+
+
 @dataclass(frozen=True, eq=False)
-class Result(Mapping[str, Any]):
+class Result(_Record):
     """The end of a run. As in SciPy, `result.x` and `result["x"]` are the same.
 
     Attributes
@@ -67,21 +89,12 @@ class Result(Mapping[str, Any]):
     hess_inv: Vector | None = field(repr=False)
     history: History = field(repr=False)
 
-    def __getitem__(self, name: str) -> Any:
-        return vars(self)[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(vars(self))
-
-    def __len__(self) -> int:
-        return len(vars(self))
-
     def __str__(self) -> str:
         return "\n".join(f"{f.name:>12}: {self[f.name]}" for f in fields(self) if f.repr)
 
 
 @dataclass(frozen=True)
-class Progress:
+class Progress(_Record):
     """What a callback with a parameter named `intermediate_result` receives."""
 
     x: Vector

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Callable
-from numbers import Real
+
+from widemargin.optimize.arguments import (
+    check_positive,
+)
 
 Schedule = Callable[[int], float]
 Rate = float | Schedule
@@ -10,25 +13,25 @@ Rate = float | Schedule
 
 def inverse_time_decay(rate: float, half_life: float) -> Schedule:
     """rate / (1 + k / half_life): half the rate at step `half_life`, a third at twice that."""
-    _check_positive(rate=rate, half_life=half_life)
+    check_positive(rate=rate, half_life=half_life)
     return lambda step: rate / (1 + step / half_life)
 
 
 def exponential_decay(rate: float, half_life: float) -> Schedule:
     """A rate that halves every `half_life` steps."""
-    _check_positive(rate=rate, half_life=half_life)
+    check_positive(rate=rate, half_life=half_life)
     return lambda step: rate * 0.5 ** (step / half_life)
 
 
 def cosine_decay(rate: float, steps: int) -> Schedule:
     """Half a cosine wave, from `rate` at step 0 to nothing at step `steps`."""
-    _check_positive(rate=rate, steps=steps)
+    check_positive(rate=rate, steps=steps)
     return lambda step: rate * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
 
 
 def check_rate(rate: Rate, name: str = "rate") -> None:
     if not callable(rate):
-        _check_positive(**{name: rate})
+        check_positive(**{name: rate})
 
 
 def rate_at(rate: Rate, step: int) -> float:
@@ -38,9 +41,3 @@ def rate_at(rate: Rate, step: int) -> float:
     if not 0 <= value < math.inf:
         raise ValueError(f"The schedule gave the rate {value} at step {step}; it must be ≥ 0.")
     return value
-
-
-def _check_positive(**numbers: object) -> None:
-    for name, number in numbers.items():
-        if not (isinstance(number, Real) and 0 < float(number) < math.inf):
-            raise ValueError(f"{name} must be a positive number, not {number!r}.")

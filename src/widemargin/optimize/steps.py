@@ -7,7 +7,7 @@ from widemargin.optimize.line_search import line_search
 from widemargin.optimize.objective import Objective, Point
 from widemargin.optimize.quasi_newton import Secant
 from widemargin.optimize.schedules import Rate, rate_at
-from widemargin.optimize.vectors import Vector, extent, length, magnitude
+from widemargin.optimize.vectors import ZERO, Vector, extent, length, magnitude
 
 # Halvings that take a step from the size of x to below its last bit.
 MAX_HALVINGS = 60
@@ -110,7 +110,7 @@ class Searching(StepRule):
         if self.direction.rate:
             step = self.direction.propose(point.gradient)
             if point.held is not None:
-                step[point.held] = 0
+                np.putmask(step, point.held, ZERO)
         else:  # A first guess: a step as long as x itself, or 1.
             step = point.gradient / -point.steepness
             step /= length(step / magnitude(point.x))

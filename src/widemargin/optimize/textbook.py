@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from widemargin.optimize.arguments import (
+    as_vector,
+    like,
+    tolerance,
+    whole_number,
+)
 from widemargin.optimize.directions import Direction
 from widemargin.optimize.driver import run
-from widemargin.optimize.methods import tolerance, whole_number
 from widemargin.optimize.objective import Objective
 from widemargin.optimize.result import Result
 from widemargin.optimize.schedules import Rate, check_rate
 from widemargin.optimize.steps import GivenRate
 from widemargin.optimize.stopping import ROUGH_TOL, Stopping
-from widemargin.optimize.vectors import as_vector
 
 
 def gradient_descent(
@@ -45,17 +49,25 @@ def gradient_descent(
         min_step=tolerance("eps", eps),
         persists=False,
     )
-    objective = Objective(like(x0, f), as_vector(x0), like(x0, grad_fn))
+    start = as_vector(x0)
+
+    def sheltered(function: Any, undefined: Any) -> Any:
+        """The verdict looks where the method never went, and `math.log` may refuse that."""
+
+        def call(x: Any) -> Any:
+            try:
+                return function(x)
+            except (ValueError, ArithmeticError):
+                if not objective.is_probed:
+                    raise
+                return undefined
+
+        return like(x0, call if callable(function) else function)
+
+    objective = Objective(sheltered(f, np.nan), start, sheltered(grad_fn, start * np.nan))
     result = run(objective, GivenRate(objective, Direction(), alpha, backs_away=False), stopping)
     if np.ndim(x0):
         return result
     assert result.history.x is not None
     history = replace(result.history, x=result.history.x[:, 0])
     return replace(result, x=float(result.x[0]), jac=float(result.jac[0]), history=history)
-
-
-def like(x0: ArrayLike, function: Any) -> Any:
-    """Make a function of vectors from one that takes what `x0` is, a number or a vector."""
-    if np.ndim(x0) or not callable(function):
-        return function
-    return lambda x, *args: function(x[0], *args)

@@ -41,7 +41,7 @@ class TrustRegion(StepRule):
         if hessian.is_small and (objective.has_hessian or not objective.has_products):
             if not np.isfinite(hessian.matrix).all():
                 return None
-            model = _ExactModel(hessian, point.gradient, scale)
+            model = _ExactModel(hessian, point, scale)
             self._shares = hessian.steps / scale
         else:
             # Solving more exactly as the gradient shrinks keeps the convergence superlinear.
@@ -80,17 +80,25 @@ def _quality(old: Point, new: Point, bending: float) -> float:
 class _ExactModel:
     """The model's true minimum in an ellipsoid, from the Hessian's eigenvectors."""
 
-    def __init__(self, hessian: Hessian, gradient: Vector, units: Vector) -> None:
+    def __init__(self, hessian: Hessian, point: Point, units: Vector) -> None:
         self._free, self._matrix, self.units = hessian.free, hessian.matrix, units
         units = units[self._free]
-        self._values, vectors = np.linalg.eigh(self._matrix * units * units[:, None])
+        values, vectors = np.linalg.eigh(self._matrix * units * units[:, None])
         self._vectors = vectors * units[:, None]
-        self._slopes = gradient[self._free] @ self._vectors
+        slopes, errors = (
+            point.gradient[self._free] @ self._vectors,
+            hessian.errors_along(self._vectors),
+        )
+        # Along a valley of equal minima, the errors alone would draw the step out to the radius.
+        is_level = np.abs(values) <= errors
+        self._values = np.where(is_level, errors, values)
+        self._slopes = np.where(is_level & (slopes**2 <= errors * point.rounding), 0.0, slopes)
 
     def minimum_within(self, radius: float) -> Vector:
         # The step is −slopes / (values + shift), for the least shift that makes it fit. From
         # below, Newton's method on 1/length rises to that shift without passing it.
-        shifted = self._values - min(self._values[0], 0.0)
+        lowest = self._values.argmin()
+        shifted = self._values - min(self._values[lowest], 0.0)
         shifted = shifted + max((np.abs(self._slopes) / radius - shifted).max(), 0.0)
         shifted = np.maximum(shifted, math.ulp(0))  # No 0/0 for a level direction.
         for _ in range(30):
@@ -99,9 +107,9 @@ class _ExactModel:
             if not size > 1.01 * radius:
                 break
             shifted = shifted + (size / radius - 1) / ((parts / size) ** 2 / shifted).sum()
-        if size < 0.99 * radius and self._values[0] < -ROUGH_FLAT * self._values[-1]:
+        if size < 0.99 * radius and self._values[lowest] < -ROUGH_FLAT * self._values.max():
             # A direction curves down and has no slope to draw the step, as on a saddle's ridge.
-            parts[0] = radius * np.sqrt(1 - (size / radius) ** 2)
+            parts[lowest] = radius * np.sqrt(1 - (size / radius) ** 2)
         step = np.zeros(self._free.size)
         step[self._free] = self._vectors @ parts
         return step

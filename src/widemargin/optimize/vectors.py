@@ -4,25 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Vector = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(np.float64).eps)
-
-
-def as_vector(x: ArrayLike, name: str = "x0") -> Vector:
-    """Copy a number or a sequence of numbers into a new float64 vector."""
-    if np.iscomplexobj(x):
-        raise ValueError(f"{name} is complex; pass its real and imaginary parts as two variables.")
-    vector = np.array(x, dtype=np.float64, ndmin=1)
-    if vector.ndim != 1 or not vector.size:
-        raise ValueError(
-            f"{name} must be a number or a non-empty 1-D array; its shape is {vector.shape}."
-        )
-    if not np.isfinite(vector).all():
-        raise ValueError(f"{name} must be finite; it holds NaN or infinity.")
-    return vector
+# NumPy takes longer to convert Python's 0 than to compare a hundred numbers with it.
+ZERO = np.zeros(())
 
 
 def length(vector: Vector) -> float:
@@ -32,6 +21,10 @@ def length(vector: Vector) -> float:
         return math.sqrt(squares)
     largest = float(np.abs(vector).max(initial=0))
     return largest * float(np.linalg.norm(vector / largest)) if 0 < largest < math.inf else largest
+
+
+def is_same(first: Mask, second: Mask) -> bool:
+    return first.tobytes() == second.tobytes()  # A tenth of `np.array_equal`'s time on short ones.
 
 
 def extent(step: Vector, unit: Any) -> np.float64:
