@@ -64,6 +64,11 @@ def made(rows: int, columns: int, classes: int = 2, separation: float = 1.0) -> 
     return datasets.make_classification(rows, columns, n_informative=8, **options)
 
 
+def blobs(rows: int) -> Rows:
+    """Two classes so far apart that a few rows hold the margin."""
+    return datasets.make_blobs(rows, 10, centers=2, random_state=0)
+
+
 def textbook_margins(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
     """Geometric margins under an RBF kernel, as a user of scikit-learn gets them."""
     beta, vectors = model.dual_coef_[0], model.support_vectors_
@@ -89,7 +94,7 @@ class Case:
     def prepare(self, library: Any) -> Callable[[], object]:
         """Return the call to time."""
         (X, y), options = self.data(), self.options
-        if library is not widemargin:
+        if library is not widemargin and not self.model.startswith("Linear"):
             options = options | {"cache_size": 1024}
             options |= {"kernel": self.plain_kernel} if self.plain_kernel else {}
         model = getattr(library, self.model)(**options)
@@ -130,6 +135,15 @@ SMALL_FITS = {
     "100-rows-nu-svr": case(*DIABETES, model="NuSVR"),
     "100-rows-one-class": case(*CANCER, model="OneClassSVM"),
     "100-rows-probability": case(*CANCER, probability=True),
+    "100-rows-linear-svc": case(*CANCER, model="LinearSVC"),
+    "100-rows-linear-svc-hinge": case(*CANCER, model="LinearSVC", loss="hinge"),
+    "100-rows-linear-svr": case(*DIABETES, model="LinearSVR"),
+    "300-rows-easy": case(blobs, 300),
+    "600-rows-easy": case(blobs, 600),
+    "1000-rows-easy": case(blobs, 1000),
+    "1500-rows-easy": case(blobs, 1500),
+    "600-rows-easy-linear": case(blobs, 600, kernel="linear"),
+    "1500-rows-easy-linear": case(blobs, 1500, kernel="linear"),
     "500-rows": case(bundled, "breast_cancer", 500),
     "500-rows-svr": case(load, "abalone", 500, model="SVR"),
     "1000-rows": case(load, "cod_rna", 1000),

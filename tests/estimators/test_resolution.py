@@ -3,7 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn import svm
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import cross_val_score
 
@@ -56,3 +60,29 @@ def test_one_class_flags_a_share_nu_under_a_nearly_constant_kernel(rows, nu):
     precomputed = OneClassSVM(nu=nu, kernel="precomputed").fit(gram)
     for flags in model.predict(rows), precomputed.predict(gram):
         assert 0.8 * nu < (flags < 0).mean() <= nu
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("rows", [300, 1500])
+@pytest.mark.parametrize("seconds", [10, 3600])
+def test_one_class_on_raw_timestamps_flags_the_rows_of_an_exact_solve(seconds, rows, form):
+    table = X[:rows] * [seconds / 6, 1, 1, 1] + [1.7e9, 0, 0, 0]
+    # A constant added to the kernel, or a factor, changes no region; expm1 keeps the digits.
+    gram = np.expm1(-cdist(table, table, "sqeuclidean") / (4 * table.var()))
+    gram /= -gram.mean()
+    exact = svm.OneClassSVM(nu=0.1, kernel="precomputed", tol=1e-7).fit(gram)
+    decisions = exact.decision_function(gram) / (0.1 * rows)
+    clear = np.abs(decisions) > 0.05
+    flags = OneClassSVM(nu=0.1).fit(form(table)).predict(form(table))
+    assert np.array_equal(flags[clear], np.sign(decisions[clear]))
+    assert 0.08 < (flags < 0).mean() <= 0.1
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly"])
+def test_one_class_round_the_origin_claims_no_optimum(kernel):
+    rows = np.vstack([X[:50], -X[:50]])  # Equal multipliers give w = 0 under an odd kernel.
+    with pytest.warns(ConvergenceWarning, match="w = 0"):
+        proof = OneClassSVM(kernel=kernel).fit(rows).certificate_
+    assert abs(proof.dual) < 1e-9
+    assert not proof.converged
+    assert proof.gap == (proof.primal - proof.dual) / max(abs(proof.primal), abs(proof.dual))

@@ -1,5 +1,6 @@
 """Novelty detection."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,12 +14,18 @@ from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.kernel_machine import KernelMachine, Sample, Solver
 from widemargin.estimators.lazy import lazy_on_dask
 from widemargin.estimators.parameters import keep_parameters
-from widemargin.estimators.resolution import share_for_gram
-from widemargin.problem import SMALL, Solution
+from widemargin.estimators.resolution import resolvable_gamma, share_for_gram
+from widemargin.estimators.survey import Survey
+from widemargin.kernels import RBF, Kernel
+from widemargin.problem import SMALL, Certificate, Solution
 from widemargin.solvers import formulations
 
 #: Enough rows to give the size of a typical distance.
 PROBED_ROWS = 24
+NO_REGION = (
+    "the optimum is w = 0 as far as float64 can tell, so every decision is rounding noise; the rows "
+    "surround the origin of this kernel's features, so use kernel='rbf', or do not centre them"
+)
 
 
 @with_shared_docs
@@ -88,6 +95,12 @@ class OneClassSVM(OutlierMixin, KernelMachine):
     def _read_targets(self, y: None, weights: Floats) -> tuple[Floats, Floats]:
         return np.zeros(len(weights)), weights
 
+    def _choose_kernel(self, X: Data, survey: Survey | None, weights: Floats) -> Kernel:
+        kernel = super()._choose_kernel(X, survey, weights)
+        if self.kernel == "rbf" and self.gamma == "scale":
+            return RBF(resolvable_gamma(kernel.gamma, X, weights.nonzero()[0]))
+        return kernel
+
     def _share_of_unit(self, data: Data, sample: Sample) -> float:
         if len(sample.rows) <= SMALL:  # It is solved to the last digits anyway.
             return 1.0
@@ -97,4 +110,16 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         return share_for_gram(self.kernel_(some, vectors), self.tol)
 
     def _solve(self, sample: Sample, solver: Solver) -> list[Solution]:
-        return solver([formulations.one_class(sample.rows, sample.weights, self.nu)])
+        [found] = solver([formulations.one_class(sample.rows, sample.weights, self.nu)])
+        if found.certificate.gap:
+            return [found]
+        return [replace(found, certificate=_with_true_gap(found.certificate, self.tol))]
+
+
+def _with_true_gap(certificate: Certificate, tol: float) -> Certificate:
+    """The solver takes objectives within rounding of zero for equal, since it can do no more."""
+    primal, dual = certificate.primal, certificate.dual
+    gap = (primal - dual) / max(abs(primal), abs(dual)) if primal > dual else 0.0
+    if gap > tol and certificate.converged:
+        return replace(certificate, gap=gap, converged=False, reason=NO_REGION)
+    return replace(certificate, gap=gap)

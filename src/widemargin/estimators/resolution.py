@@ -3,6 +3,7 @@
 One wild target makes the targets' standard deviation any size. One wild row makes `gamma="scale"`
 so small that a one-class model's decisions all agree to within `tol`. Either way the start would
 pass for a solution. Such a problem is solved in a share of its unit, and certified in the whole.
+Where even float64 could not tell the decisions apart, the kernel is made steeper.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,9 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin.arrays import Floats
+from widemargin.arrays import Data, Floats, Indices, as_dense
+from widemargin.engines.remote import at_hand
 from widemargin.estimators.inputs import locate_targets
-from widemargin.problem import Certificate, DualProblem, Solution
+from widemargin.estimators.survey import SMALLEST
+from widemargin.problem import SMALL, Certificate, DualProblem, Solution
 
 #: The unit is at most this many typical differences. Ordinary data has one or two to the unit.
 MOST_TYPICAL = 10
@@ -20,6 +23,9 @@ MOST_TYPICAL = 10
 LEAST_SHARE = 0.01
 #: The finer unit asks for no more than this `tol` would, so a tight `tol` is not tightened twice.
 USUAL_TOL = 1e-3
+#: While gamma × ‖x − z‖² stays below this, an RBF kernel is 1 − gamma × ‖x − z‖² to six digits of
+#: its second term. A one-class model then has the same region whatever gamma is.
+FLATTEST = 1e-6
 
 
 def share_for_targets(targets: Floats, weights: Floats, C: float, tol: float) -> float:
@@ -32,6 +38,16 @@ def share_for_gram(gram: Floats, tol: float) -> float:
     """For a one-class model, from the kernel's values on some of its rows."""
     halves = gram.diagonal() / 2
     return _given(tol, MOST_TYPICAL * _typical(halves + halves[:, None] - gram))
+
+
+def resolvable_gamma(gamma: float, X: Data, rows: Indices) -> float:
+    """Raise a gamma under which these rows look alike, as timestamps do, up to `FLATTEST`."""
+    for some in rows[[0, -1]], rows[:: 1 + len(rows) // SMALL]:  # Two rows mostly settle it.
+        points = at_hand(X[some])
+        diagonal = float((as_dense(points.max(axis=0) - points.min(axis=0)) ** 2).sum())
+        if gamma * diagonal >= FLATTEST:
+            return gamma
+    return FLATTEST / diagonal if diagonal > SMALLEST**2 else gamma
 
 
 def solve_finely(

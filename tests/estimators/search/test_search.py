@@ -129,6 +129,12 @@ def test_a_scorer_may_ask_the_folds_model_anything():
     assert search.predict_proba(classes()[0]).shape == (120, 3)
 
 
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "roc_auc_ovr"])
+def test_a_score_of_probabilities_names_the_parameter_that_gives_them(scoring):
+    with pytest.raises(ValueError, match=f"{scoring}' needs probabilities: set probability=True"):
+        SVCCV(scoring=scoring).fit(*classes())
+
+
 def test_groups_are_passed_on_and_kept_whole_by_a_number_of_folds():
     (X, y), groups = classes(), np.arange(120) % 11
     explicit = SVCCV(cv=StratifiedGroupKFold(3))

@@ -1,7 +1,8 @@
 """Score held-out decisions: the common scores for all settings at once, any other one by one."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -122,8 +123,22 @@ class Scorer:
                 answers["decision_function"] = (
                     values[:, 0] if is_binary else one_against_rest(values, self._n_classes)
                 )
-            scores.append(self._scorer(FoldModel(self, fold, setting, X, answers), X, y, **extras))
+            with self._naming_the_remedy():
+                model = FoldModel(self, fold, setting, X, answers)
+                scores.append(self._scorer(model, X, y, **extras))
         return np.array(scores, dtype=np.float64)
+
+    @contextmanager
+    def _naming_the_remedy(self) -> Iterator[None]:
+        try:
+            yield
+        except AttributeError as error:
+            if self._n_classes and "_proba" in str(error) and not self.model.probability:
+                raise ValueError(
+                    f"scoring={self.scoring!r} needs probabilities: set probability=True, or choose "
+                    "a score of the decisions, such as 'accuracy' or 'roc_auc'."
+                ) from error
+            raise
 
     def part(self, rows: Indices, fold: Fold) -> tuple[Any, Any, dict[str, Floats]]:
         """X, y and the keyword for weights, as a scorer or a fit on this fold takes them."""
