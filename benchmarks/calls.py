@@ -228,6 +228,7 @@ def select(patterns: list[str]) -> list[str]:
 
 def main(patterns: list[str]) -> None:
     warnings.simplefilter("ignore", FutureWarning)  # scikit-learn is retiring `probability`.
+    warnings.filterwarnings("ignore", "Liblinear failed to converge")
     print_header("call", "faster peer, ms", "ours", "ratio", "target")
     for name in select(patterns):
         peer, ours = peer_time(CASES[name]), time_of(CASES[name].prepare(widemargin))

@@ -1,6 +1,7 @@
 """Names for the kinds of array that pass between the rooms."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -29,7 +30,7 @@ class Ragged(NamedTuple):
 
     def pick(self, positions: Indices) -> "Ragged":
         """Keep the items at these ascending positions, each in its own list."""
-        return Ragged(self.items[positions], np.searchsorted(positions, self.offsets))
+        return Ragged(self.items[positions], positions.searchsorted(self.offsets))
 
 
 def count_rows(X: Data) -> int:
@@ -54,6 +55,12 @@ def deal_folds(strata: NDArray[Any], count: int, seed: int) -> Indices:
     """Each row's fold. The rows of each stratum are shuffled, and dealt out like cards."""
     order = np.random.default_rng(seed).permutation(len(strata))
     return np.argsort(order[np.argsort(strata[order], kind="stable")]) % count
+
+
+@lru_cache(maxsize=1)
+def random_direction(size: int, seed: int = 0) -> Floats:
+    """The last one is kept, because a new generator takes a twentieth of a small fit's time."""
+    return read_only(np.random.default_rng(seed).standard_normal(size))
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

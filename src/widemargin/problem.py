@@ -35,7 +35,7 @@ class Form(IntEnum):
         return self in (Form.TUBE, Form.FREE_TUBE)
 
 
-@dataclass(frozen=True)
+@dataclass  # A fit can make thousands, and a frozen one takes five times as long.
 class DualProblem:
     form: Form
     #: The row of the data that each variable sits on.
@@ -69,14 +69,16 @@ class Batch:
     @classmethod
     def of(cls, problems: Sequence[DualProblem]) -> "Batch":
         sizes = np.array([len(problem.rows) for problem in problems])
-        offsets = np.concatenate([[0], sizes.cumsum()])
+        offsets = np.zeros(len(sizes) + 1, np.int64)
+        sizes.cumsum(out=offsets[1:])
         rows = Ragged(np.concatenate([problem.rows for problem in problems]), offsets)
-        cell, start = np.repeat(2 * np.arange(len(sizes)), sizes), np.zeros(offsets[-1])
-        for k, problem in enumerate(problems):
-            if problem.group is not None:
-                cell[rows.span(k)] += problem.group
+        cell = np.arange(0, 2 * len(sizes), 2).repeat(sizes)
+        if problems[0].group is not None:
+            cell += np.concatenate([problem.group for problem in problems])
+        start = np.zeros(len(cell))
+        for problem, end in zip(problems, offsets[1:].tolist(), strict=True):
             if problem.start is not None:
-                start[rows.span(k)] = problem.start
+                start[end - len(problem.start) : end] = problem.start
         return cls(
             form=problems[0].form,
             rows=rows,
@@ -157,19 +159,18 @@ class Rounds(NamedTuple):
     gap: Floats
 
     @classmethod
-    def worst_of(cls, solutions: Sequence["Solution"]) -> "Rounds":
+    def worst_of(cls, solutions: Sequence["Solution"], whole: Certificate) -> "Rounds":
         """A batch that ends early keeps its last values."""
-        batches = {id(one.rounds): one.rounds for one in solutions if one.rounds}
-        worst = np.zeros((2, max((len(one.gap) for one in batches.values()), default=1)))
-        for one in batches.values():
-            held = np.minimum(np.arange(worst.shape[1]), len(one.gap) - 1)
-            np.maximum(worst, np.array(one)[:, held], out=worst)
-        whole = Certificate.worst_of([one.certificate for one in solutions])
+        batches = {id(one.rounds): one.rounds for one in solutions if one.rounds}.values()
+        worst = np.zeros((2, max((len(one.gap) for one in batches), default=1)))
+        for one in batches:
+            held = np.array(one).take(np.arange(worst.shape[1]), axis=1, mode="clip")
+            np.maximum(worst, held, out=worst)
         worst[:, -1] = whole.violation, whole.gap
-        return cls(*worst)
+        return cls(worst[0], worst[1])
 
 
-@dataclass(frozen=True)
+@dataclass
 class Solution:
     """The decision function Σ coefficientᵢ K(rowᵢ, x) + intercept, once divided by `margin`."""
 

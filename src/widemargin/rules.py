@@ -45,8 +45,11 @@ FINITE = number(math.isfinite, "a finite number")
 
 
 def check_rules(owner: object, rules: Mapping[str, Rule]) -> None:
+    defaults = getattr(type(owner).__init__, "__kwdefaults__", None) or {}
     for name, value in vars(owner).items():
-        if name in rules and not rules[name].allows(value):
+        if name not in rules or (name in defaults and value is defaults[name]):
+            continue
+        if not rules[name].allows(value):
             raise ParameterError(
                 f"The {name!r} parameter of {type(owner).__name__} must be "
                 f"{rules[name].wording}. Got {value!r} instead."

@@ -20,7 +20,10 @@ from widemargin import SVC, SVCCV, SVR, SVRCV
 from widemargin.kernels import RBF, Laplacian, Linear, Polynomial, Sigmoid
 
 needs_extra = pytest.mark.skipif(not find_spec("triton"), reason="needs the cuda extra")
-pytestmark = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_extra)])
+pytestmark = [
+    pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_extra)]),
+    pytest.mark.usefixtures("engines_early"),
+]
 
 
 def assert_matches_libsvm(model, X, y, weights=None):

@@ -21,9 +21,20 @@ def test_one_row_is_decided_as_in_a_batch(n_classes, kernel, offset, store):
     assert_allclose(alone, model.decision_function(X)[:3], atol=1e-9)
 
 
-def test_long_rows_are_decided_alike_in_batches_of_any_size():
+@pytest.mark.parametrize("weightless", range(3))
+def test_one_row_is_decided_as_in_a_batch_when_a_class_has_no_support(weightless):
+    X, y = sample("SVC", 60, n_classes=3)
+    model = SVC(decision_function_shape="ovo").fit(X, y, y != weightless)
+    assert_allclose(model.decision_function(X[:1]), model.decision_function(X)[:1], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "offset"), [("rbf", 0), ("rbf", 1e6), ("poly", 0), ("sigmoid", 0)]
+)
+def test_long_rows_are_decided_alike_in_batches_of_any_size(kernel, offset):
     X, y = sample("SVC", 300, n_columns=1100, n_classes=3)
-    model = SVC().fit(X[:50], y[:50])
+    X += offset
+    model = SVC(kernel=kernel).fit(X[:50], y[:50])
     for count in 1, 100:
         assert_allclose(model.decision_function(X[:count]), model.decision_function(X)[:count])
 

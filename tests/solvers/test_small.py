@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.datasets import make_blobs
 
 from tests.oracle import assert_true_certificate
 from tests.samples import NAMES, build, outputs, sample
@@ -24,6 +25,17 @@ def test_it_finds_the_general_solvers_optimum(name, monkeypatch):
     general = build(name).fit(X, y)
     assert len(direct.rounds_.gap) == 2
     assert_allclose(outputs(direct, X), outputs(general, X), atol=1e-8)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
+@pytest.mark.parametrize(
+    ("name", "options"), [("SVC", {}), ("SVC", {"C": 30}), ("NuSVC", {"nu": 0.1})]
+)
+def test_a_thousand_rows_need_no_engine(name, options, kernel, without_engines):
+    X, y = make_blobs(1100, 6, centers=3, cluster_std=3, random_state=0)
+    models = [build(name, kernel=kernel, n_jobs=n, **options).fit(X, y) for n in (1, 2)]
+    assert_true_certificate(models[0], X, y)
+    assert_array_equal(*(model.dual_coef_ for model in models))
 
 
 def test_an_ill_conditioned_problem_is_finished_by_linear_algebra(without_engines):

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.arrays import Data, Floats, Indices, as_dense
 from widemargin.engines.interface import Accuracy
-from widemargin.estimators.classifiers import KernelClassifier
+from widemargin.estimators.kernel_classifier import KernelClassifier
 from widemargin.estimators.pairs import list_pairs, pairs_by_class
 
 #: In place of a class's number: all the other classes.

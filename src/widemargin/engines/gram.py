@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from widemargin.arrays import Data, Floats, count_rows, read_only, split_range
+from widemargin.arrays import Data, Floats, Indices, count_rows, read_only, split_range
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.compressed import NARROW
 from widemargin.engines.cpu.engine import FEW_NONZEROS
@@ -15,6 +15,7 @@ from widemargin.engines.cpu.links import blank_tile, link_in_place
 from widemargin.engines.embedding import FARTHEST, Embedding, check_range
 from widemargin.engines.interface import Resources
 from widemargin.engines.remote import RemoteRows
+from widemargin.engines.rows import Gram, LazyGram, Rows, padded
 from widemargin.kernels import Composite, Kernel, Link, Precomputed, ProductForm
 from widemargin.problem import SMALL
 from widemargin.threads import Workers, single_threaded_blas
@@ -29,6 +30,9 @@ COLUMN_PARTS, PART_WORK = 4, 2e7
 FULL_SHARE = 0.1
 #: Most rows of text become support vectors, and their products cost little when made all at once.
 LARGEST_SPARSE = 2048
+#: Up to this many dense rows, and entries in all, an engine's start and proof would be most of an
+#: easy fit's time. The cache must hold their Gram matrix once for each of this many threads.
+LARGEST_LAZY, LAZY_ENTRIES, LAZY_COPIES = 1536, 64_000, 8
 
 
 class StoredGram(NamedTuple):
@@ -37,10 +41,17 @@ class StoredGram(NamedTuple):
     #: aᵢ such that rounding changes Kᵢⱼ by about roundoff × aᵢ × aⱼ.
     magnitudes: Floats
 
+    def rows(self) -> Rows:
+        n = len(self.matrix)
+        return Rows(self.matrix.ravel(), n * np.arange(n), self.matrix.diagonal().copy())
 
-def largest_to_store(kernel: Kernel, X: Data, resources: Resources) -> int:
+    def block(self, chosen: Indices) -> Floats:
+        return self.matrix[np.ix_(chosen, chosen)]
+
+
+def largest_to_store(kernel: Kernel, X: Data) -> int:
     """The most variables that a problem may have, for a whole Gram matrix to beat an engine."""
-    if isinstance(X, RemoteRows) or resources.device.startswith("cuda"):
+    if isinstance(X, RemoteRows):
         return 0
     if count_rows(X) <= SMALL:
         return 2 * SMALL  # A regression has two for each row.
@@ -51,6 +62,34 @@ def largest_to_store(kernel: Kernel, X: Data, resources: Resources) -> int:
     if sparse.issparse(X):
         return LARGEST_SPARSE if X.shape[1] > NARROW else 0
     return SMALL if X.shape[1] > FEW_NONZEROS else 0
+
+
+def suits_lazy_rows(X: Data, resources: Resources) -> bool:
+    if not (isinstance(X, np.ndarray) and len(X) <= LARGEST_LAZY and X.size <= LAZY_ENTRIES):
+        return False
+    return LAZY_COPIES * 8 * len(X) ** 2 <= resources.cache_size * 2**20
+
+
+def lazy_gram_of(kernel: Kernel, X: Data, workers: Workers) -> Gram:
+    """Like `gram_of`, but where the kernel allows it a row is made only when it is used."""
+    if not ((form := kernel.product_form()) and isinstance(X, np.ndarray)):
+        return gram_of(kernel, X, workers)
+    embedding = Embedding(form, np.zeros(0), 0.0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        # BLAS makes all the products sooner where rows are few and long, or outgrow the cache.
+        if 2 * X.shape[1] > len(X) or X.size > 2 * CHUNK_ENTRIES:
+            products = inner_products(X, form.link == Link.EXP2, workers)
+            source, squares = {"products": padded(products, form.scale)}, products.diagonal()
+        else:
+            moved = X - _centre(X) if form.link == Link.EXP2 else X
+            squares = np.vecdot(moved, moved)
+            source = {"columns": padded(moved.T, embedding.factor)}
+        squares = form.scale * squares
+        if embedding.loses_distances(squares):
+            return gram_of(kernel, X, workers)
+        gram = LazyGram(kernel, X, embedding, squares, **source)
+    check_range(gram.magnitudes)
+    return gram
 
 
 def gram_of(kernel: Kernel, X: Data, workers: Workers) -> StoredGram:
@@ -112,7 +151,7 @@ def inner_products(X: Data, centred: bool, workers: Workers) -> Floats:
     n, rest = count_rows(X), None
     if sparse.issparse(X):
         X, rest = _split_columns(X)
-    centre = _median_of_three(X[0], X[n // 2], X[-1]) if centred else np.zeros(X.shape[1])
+    centre = _centre(X) if centred else np.zeros(X.shape[1])
     with single_threaded_blas:
         products = (_by_columns if n <= SMALL else _by_rows)(X, centre, workers)
     if rest is not None:
@@ -134,7 +173,9 @@ def _split_columns(X: Data) -> tuple[Floats, Data]:
     return X[:, is_full.nonzero()[0]].toarray(), rest
 
 
-def _median_of_three(a: Floats, b: Floats, c: Floats) -> Floats:
+def _centre(X: Floats) -> Floats:
+    """The medians of three rows."""
+    a, b, c = X[0], X[len(X) // 2], X[-1]
     return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
 
 

@@ -1,12 +1,15 @@
 """Decisions straight from a kernel's definition, for jobs that no engine could start on in time."""
 
+from functools import reduce
 from itertools import pairwise
+from operator import iadd
 
 import numpy as np
 
 from widemargin.arrays import Data, Floats, count_rows, split_range
-from widemargin.kernels import Kernel, Precomputed
-from widemargin.kernels.numeric import FEW_ROWS, LONG
+from widemargin.engines.embedding import Embedding
+from widemargin.kernels import Kernel, Link, Precomputed
+from widemargin.kernels.numeric import FEW_ROWS, LONG, NEAR_ORIGIN, apply_link
 from widemargin.problem import SMALL, Expansion
 from widemargin.threads import Workers, single_threaded_blas
 
@@ -15,9 +18,11 @@ from widemargin.threads import Workers, single_threaded_blas
 ENGINE_START, LINK_COST = 1e6, 10
 #: Precomputed values that one task gathers.
 CHUNK_ENTRIES = 1 << 17
-#: Long rows are multiplied this many to a task. For up to four tasks that beats an engine, which
-#: would first copy them.
-BAND = 64
+#: Up to this many long rows are multiplied, in up to this many parts by column, before an engine
+#: would have copied them.
+MOST_LONG_ROWS, MOST_PARTS = 256, 20
+#: BLAS uses one thread anyway for fewer multiply-adds than this, and telling it to takes longer.
+UNTHREADED = 200_000
 
 
 def is_plain(kernel: Kernel, vectors: Data, X: Data, device: str) -> bool:
@@ -29,7 +34,7 @@ def is_plain(kernel: Kernel, vectors: Data, X: Data, device: str) -> bool:
     if (n := count_rows(X)) <= FEW_ROWS:  # An engine would take longer to load the vectors.
         return True
     width = X.shape[1] if getattr(X, "ndim", 1) == 2 else np.inf
-    if _are_long(kernel, X) and n <= 4 * BAND and isinstance(vectors, np.ndarray):
+    if _are_long(kernel, X) and n <= MOST_LONG_ROWS and isinstance(vectors, np.ndarray):
         return len(vectors) <= SMALL
     return n * count_rows(vectors) * (width + LINK_COST) < ENGINE_START
 
@@ -39,16 +44,37 @@ def decide_plainly(
 ) -> Floats:
     def decide(rows: Data) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):  # Callers check their sums.
+            if _are_long(kernel, X) and len(X) > FEW_ROWS and isinstance(vectors, np.ndarray):
+                return add_up(_by_columns(kernel, rows, vectors, workers), expansion)
             return add_up(kernel(rows, vectors), expansion)
 
+    width = X.shape[1] if getattr(X, "ndim", 1) == 2 else 0
+    if count_rows(X) * count_rows(vectors) * (width + len(expansion.coefficients)) < UNTHREADED:
+        return decide(X)
     with single_threaded_blas:
-        if isinstance(kernel, Precomputed):
-            bands = split_range(len(X), 1 + CHUNK_ENTRIES // len(vectors))
-        elif _are_long(kernel, X):
-            bands = split_range(len(X), BAND)
-        else:
+        if not isinstance(kernel, Precomputed):
             return decide(X)
+        bands = split_range(len(X), 1 + CHUNK_ENTRIES // len(vectors))
         return np.concatenate(workers.share(lambda band: decide(X[band]), bands))
+
+
+def _by_columns(kernel: Kernel, X: Floats, Z: Floats, workers: Workers) -> Floats:
+    """The kernel's values on long rows. Each task reads its columns from memory only once."""
+    form = kernel.product_form()
+    assert form
+
+    def multiply(columns: slice) -> list[Floats]:
+        rows, others = X[:, columns], Z[:, columns]
+        with np.errstate(over="ignore", invalid="ignore"):
+            return [rows @ others.T, np.vecdot(rows, rows), np.vecdot(others, others)]
+
+    parts = split_range(X.shape[1], max(LONG, 1 + X.shape[1] // MOST_PARTS))
+    found = zip(*workers.share(multiply, parts), strict=True)
+    products, own, theirs = (form.scale * reduce(iadd, sums) for sums in found)
+    if form.link == Link.EXP2 and not own.max() + theirs.max() < NEAR_ORIGIN:
+        return kernel(X, Z)
+    embedding = Embedding(form, np.zeros(0), 0.0)
+    return apply_link(form, products + embedding.shifts(own)[:, None] + embedding.shifts(theirs))
 
 
 def _are_long(kernel: Kernel, X: Data) -> bool:
@@ -58,9 +84,15 @@ def _are_long(kernel: Kernel, X: Data) -> bool:
 def add_up(values: Floats, expansion: Expansion) -> Floats:
     """Decisions from the kernel's values, which have a column for each support vector."""
     coefficients, intercepts = expansion.coefficients, expansion.intercepts
+    offsets = expansion.offsets
     if len(intercepts) == 1:
         return values @ coefficients.T + intercepts
-    runs = pairwise(expansion.offsets.tolist())
+    if len(values) == 1:  # A product for each run would take longer than its arithmetic.
+        is_used = offsets[:-1] < offsets[1:]
+        sums = np.add.reduceat(coefficients * values, offsets[:-1][is_used], axis=1)
+        outputs = expansion.outputs[is_used].ravel()
+        return np.bincount(outputs, sums.T.ravel(), len(intercepts))[None] + intercepts
+    runs = pairwise(offsets.tolist())
     terms = np.concatenate([coefficients[:, a:b] @ values[:, a:b].T for a, b in runs])
     # Every output has as many terms as any other: one from each of its classes.
     terms = terms[expansion.outputs.argsort(axis=None).reshape(len(intercepts), -1).T]

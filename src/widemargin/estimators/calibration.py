@@ -12,7 +12,7 @@ from widemargin.estimators.sigmoids import fit_sigmoid, gather_evidence
 from widemargin.problem import Solution
 
 if TYPE_CHECKING:
-    from widemargin.estimators.classifiers import KernelClassifier
+    from widemargin.estimators.kernel_classifier import KernelClassifier
 
 #: The slope of a pair in which a class has no weight, and whose decision is therefore ±1.
 CERTAIN = -50.0

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Data, Floats, Indices, Mask, count_rows, split_range, take_rows
+from widemargin.arrays import (
+    Data,
+    Floats,
+    Indices,
+    Mask,
+    count_rows,
+    random_direction,
+    split_range,
+    take_rows,
+)
 from widemargin.engines.interface import Accuracy
 from widemargin.estimators.hyperplanes import stack_weights
 from widemargin.estimators.kernel_machine import ROUGH, Sample, Training
@@ -13,7 +22,7 @@ from widemargin.estimators.pairs import join_models, pairs_by_class
 from widemargin.problem import Solution
 
 if TYPE_CHECKING:
-    from widemargin.estimators.classifiers import KernelClassifier
+    from widemargin.estimators.kernel_classifier import KernelClassifier
 
 #: A row that occurs this often will be met again in new data, so it is spread over all the folds.
 COMMON = 5
@@ -68,17 +77,16 @@ def _sort_keys(data: Data, has_vectors: bool, random_state: Any) -> Floats:
     """Points go by their place along a random direction, so that their order changes nothing."""
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31 - 1)
-    random = np.random.default_rng(random_state or 0)
     if has_vectors:
-        return data @ random.standard_normal(data.shape[1])
-    return random.random(count_rows(data))
+        return data @ random_direction(data.shape[1], random_state or 0)
+    return np.random.default_rng(random_state or 0).random(count_rows(data))
 
 
 def _deal(codes: Indices, keys: Floats, copies: Indices, folds: int) -> Floats:
     """The share of each row's weight that each fold holds out: each class is dealt out by key."""
     is_common = copies >= COMMON
-    order = np.argsort(keys)
-    order = order[np.argsort((codes + is_common * (codes.max() + 1))[order], kind="stable")]
+    order = keys.argsort()
+    order = order[(codes + is_common * (codes.max() + 1))[order].argsort(kind="stable")]
     shares = np.zeros((folds, len(codes)))
     shares[np.arange(len(codes)) % folds, order] = 1
     shares[:, is_common] = 1 / folds
@@ -92,8 +100,9 @@ def _without(sample: Sample, shares: Floats) -> Sample:
     """
     rows, codes, whole = sample
     weights, totals = whole * (1 - shares), np.bincount(codes, whole)
-    left = np.array([np.bincount(codes, some) for some in weights])[:, codes]
-    scaled = np.tile(whole, (len(shares), 1))  # A class of one row cannot spare it.
+    cells = codes + len(totals) * np.arange(len(shares))[:, None]
+    left = np.bincount(cells.ravel(), weights.ravel())[cells]
+    scaled = whole[None].repeat(len(shares), axis=0)  # A class of one row cannot spare it.
     np.divide(weights * totals[codes], left, out=scaled, where=left > 0)
     return Sample(rows, codes, scaled)
 

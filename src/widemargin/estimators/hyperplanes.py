@@ -16,7 +16,7 @@ def stack_weights(solutions: Sequence[Solution], X: Data) -> Data:
     shape, is_sparse = (1, X.shape[1]), sparse.issparse(X)
     zeros = sparse.csr_array(shape) if is_sparse else np.zeros(shape)
     rows = [zeros if one.weights is None else one.weights / one.margin for one in solutions]
-    return sparse.vstack(rows, format="csr") if is_sparse else np.vstack(rows)
+    return sparse.vstack(rows, format="csr") if is_sparse else np.concatenate(rows)
 
 
 def add_up_weights(expansion: Expansion, vectors: Data) -> Data:

@@ -61,6 +61,8 @@ def _plain_array(values: Any, ndim: int, kinds: str) -> NDArray[Any] | None:
 
 def _is_finite(X: Data, n_jobs: int | None) -> bool:
     values = X.data if sparse.issparse(X) else X.ravel()
+    if len(values) <= CHUNK_ENTRIES:
+        return bool(np.isfinite(values).all())
     chunks = split_range(len(values), CHUNK_ENTRIES)
     return all(Workers(n_jobs).share(lambda chunk: np.isfinite(values[chunk]).all(), chunks))
 
@@ -179,7 +181,7 @@ def weigh_classes(
         factors = np.divide(even_share, totals, out=np.ones(len(classes)), where=totals > 0)
     else:
         factors = compute_class_weight(dict(class_weight), classes=classes, y=classes)
-    if not ((factors >= 0) & np.isfinite(factors)).all():
+    if class_weight and not ((factors >= 0) & np.isfinite(factors)).all():
         raise ValueError(f"class_weight must be finite and not negative; got {class_weight}.")
     if len(left := classes[totals * factors > 0].tolist()) < 2:
         raise ValueError(

@@ -19,7 +19,7 @@ from widemargin.estimators.hyperplanes import stack_weights
 from widemargin.estimators.inputs import as_sparse, read_weights
 from widemargin.estimators.merging import MergedRows
 from widemargin.estimators.pairs import lay_out, pairs_by_class
-from widemargin.estimators.parameters import RULES, check_parameters
+from widemargin.estimators.parameters import RULES
 from widemargin.estimators.remote_input import RemoteSurvey, on_the_cluster
 from widemargin.estimators.resolution import solve_finely
 from widemargin.estimators.survey import Survey
@@ -28,6 +28,7 @@ from widemargin.estimators.unbounded import naming_overlaps, refuse_equal_rows
 from widemargin.estimators.validity import examine_gram, qualify
 from widemargin.estimators.warm_start import resumption
 from widemargin.problem import SMALL, Certificate, DualProblem, Rounds, Solution
+from widemargin.rules import check_rules
 from widemargin.solvers.limits import Limits
 from widemargin.solvers.routing import Router, make_router
 from widemargin.threads import Workers, single_threaded_blas
@@ -108,7 +109,7 @@ class KernelMachine(KernelModel, ABC):
             A row of weight 2 counts as two rows, and one of weight 0 as none.
         """
         with undone_on_error(self):
-            check_parameters(self, self._rules)
+            check_rules(self, self._rules)
             with on_the_cluster(self, X, y, sample_weight) as inputs, single_threaded_blas:
                 self._fit(*map(on_host, inputs))
         warn_if_short(self, self.certificate_)
@@ -144,14 +145,18 @@ class KernelMachine(KernelModel, ABC):
             solutions = self._solve(sample, lambda posed: solve(list(map(resume, posed))))
         self._store(X, targets, merged, sample, solutions)
         self._certify(X, merged.rows, solutions, is_symmetric)
-        rough = partial(solver, replace(limits, tol=ROUGH * self.tol))
-        self._finish(Training(data, sample, merged.copies, solutions, rough))
+
+        def roughly(problems: Sequence[DualProblem]) -> list[Solution]:
+            return solver(replace(limits, tol=ROUGH * self.tol), problems)
+
+        self._finish(Training(data, sample, merged.copies, solutions, roughly))
 
     def _run(
         self, router: Router, limits: Limits, problems: Sequence[DualProblem], exactly: bool
     ) -> list[Solution]:
         with progress_bar(type(self).__name__, len(problems), bool(self.verbose)) as advance:
-            return router.solve(problems, replace(limits, advance=advance), exactly)
+            shown = replace(limits, advance=advance) if advance else limits
+            return router.solve(problems, shown, exactly)
 
     def _store(
         self,
@@ -165,11 +170,11 @@ class KernelMachine(KernelModel, ABC):
         runs, n_runs = self._runs(targets)
         coefficients = lay_out(solutions, sample.rows, runs[merged.rows], max(n_runs, 2))
         support, coefficients = merged.split(coefficients, self._cost)
-        order = np.argsort(runs[support], kind="stable")
+        order = runs[support].argsort(kind="stable")
         support = support[order]
         margins = np.array([solution.margin for solution in solutions])
-        divisors = margins[pairs_by_class(max(n_runs, 2))[runs[support]]].T
-        coefficients = np.ascontiguousarray(coefficients[:, order] / divisors)
+        coefficients = coefficients.take(order, axis=1)
+        coefficients /= margins[pairs_by_class(max(n_runs, 2))].T.take(runs[support], axis=1)
 
         self.support_ = support.astype(np.int32)
         self.n_support_ = np.bincount(runs[support], minlength=n_runs).astype(np.int32)
@@ -194,4 +199,4 @@ class KernelMachine(KernelModel, ABC):
         certificate = Certificate.worst_of([solution.certificate for solution in solutions])
         self.certificate_ = qualify(certificate, self.kernel_, X, rows, self.support_, is_symmetric)
         self.fit_status_ = int(not certificate.converged)
-        self.rounds_ = Rounds.worst_of(solutions)
+        self.rounds_ = Rounds.worst_of(solutions, certificate)

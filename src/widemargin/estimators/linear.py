@@ -19,8 +19,9 @@ from widemargin.estimators.inputs import (
 )
 from widemargin.estimators.lazy import Scored, lazy_on_dask
 from widemargin.estimators.linear_machine import LINEAR_RULES, LinearMachine, Plan
-from widemargin.estimators.parameters import Rule, keep_parameters, one_of
+from widemargin.estimators.parameters import keep_parameters
 from widemargin.estimators.resolution import in_whole_units, share_for_targets
+from widemargin.rules import Rule, one_of
 from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.design import Design
 from widemargin.solvers.linear.joint_methods import solve_jointly

@@ -16,17 +16,10 @@ from widemargin.arrays import Data, Floats
 from widemargin.estimators.fitting import progress_bar, undone_on_error, warn_if_short
 from widemargin.estimators.inputs import check_lengths, read_matrix, read_weights
 from widemargin.estimators.lazy import in_memory
-from widemargin.estimators.parameters import (
-    FLAG,
-    NONE,
-    POSITIVE,
-    RULES,
-    Rule,
-    check_parameters,
-    one_of,
-)
+from widemargin.estimators.parameters import RULES
 from widemargin.estimators.survey import LARGEST, SMALLEST
 from widemargin.problem import SMALL, Certificate
+from widemargin.rules import FLAG, NONE, POSITIVE, Rule, check_rules, one_of
 from widemargin.solvers.limits import Limits
 from widemargin.solvers.linear import primal
 from widemargin.solvers.linear.automatic import Automatic
@@ -41,7 +34,6 @@ from widemargin.threads import Workers, single_threaded_blas
 Task = Callable[[Budget], Outcome]
 
 LINEAR_RULES = RULES | {
-    "C": POSITIVE,
     "dual": FLAG | one_of("auto"),
     "fit_intercept": FLAG,
     "intercept_scaling": POSITIVE | NONE,
@@ -101,7 +93,7 @@ class LinearMachine(BaseEstimator, ABC):
             A row of weight 2 counts as two rows, and one of weight 0 as none.
         """
         with undone_on_error(self), single_threaded_blas:
-            check_parameters(self, self._rules)
+            check_rules(self, self._rules)
             if conflict := self._find_conflict():
                 raise ValueError(
                     f"Unsupported set of arguments: {conflict}. Parameters: "

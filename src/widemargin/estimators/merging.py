@@ -29,9 +29,9 @@ class MergedRows:
 
         Equal rows fill up in turn to cost × weight, so that as few as possible are support vectors.
         """
-        members = np.flatnonzero(np.take(coefficients.any(axis=0), self._merged_into))
+        members = np.asarray(coefficients.any(axis=0))[self._merged_into].nonzero()[0]
         if len(self.rows) == len(self._rows):
-            return self._rows[members], coefficients[:, members]
+            return self._rows[members], coefficients.take(members, axis=1)
         members = members[np.argsort(self._merged_into[members], kind="stable")]
         merged, weights = self._merged_into[members], self._row_weights[members]
         before = weights.cumsum() - weights

@@ -23,8 +23,8 @@ from widemargin.solvers import formulations
 #: Enough rows to give the size of a typical distance.
 PROBED_ROWS = 24
 NO_REGION = (
-    "the optimum is w = 0 as far as float64 can tell, so every decision is rounding noise; the rows "
-    "surround the origin of this kernel's features, so use kernel='rbf', or do not centre them"
+    "the optimum is w = 0 as far as float64 can tell, so every decision is rounding noise; the "
+    "rows surround the origin of this kernel's features, so use kernel='rbf', or do not centre them"
 )
 
 

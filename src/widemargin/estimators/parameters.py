@@ -16,11 +16,9 @@ from widemargin.rules import (
     NOT_NEGATIVE,
     POSITIVE,
     Rule,
-    check_rules,
     number,
     one_of,
 )
-from widemargin.rules import ParameterError as ParameterError
 
 KERNELS = one_of("linear", "poly", "rbf", "sigmoid", "precomputed")
 
@@ -56,10 +54,6 @@ RULES = {
 }
 #: For the estimators that have a hard margin or a hard tube.
 UNBOUNDED_RULES = RULES | {"C": number(lambda x: x > 0, "a number above 0, or infinity")}
-
-
-def check_parameters(estimator: BaseEstimator, rules: Mapping[str, Rule] = RULES) -> None:
-    check_rules(estimator, rules)
 
 
 def keep_parameters(estimator: BaseEstimator, arguments: Mapping[str, Any]) -> None:

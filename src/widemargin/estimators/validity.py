@@ -1,13 +1,21 @@
 """A duality gap bounds the distance to the optimum only if the kernel is valid."""
 
 from dataclasses import replace
-from functools import lru_cache, reduce
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite
 
-from widemargin.arrays import Data, Floats, Indices, read_only, split_range, take_rows
+from widemargin.arrays import (
+    Data,
+    Floats,
+    Indices,
+    random_direction,
+    read_only,
+    split_range,
+    take_rows,
+)
 from widemargin.compiling import compiled_lean
 from widemargin.engines.remote import at_hand
 from widemargin.kernels import Domain, Kernel, Precomputed
@@ -17,6 +25,8 @@ from widemargin.threads import Workers
 
 #: A precomputed matrix is read by up to this many tasks, of at least this many rows.
 MOST_TASKS, FEWEST_ROWS = 16, 512
+#: Most invalid kernels fail on this many rows already, which spares them the whole test.
+FIRST_LOOK = 32
 NOT_A_KERNEL = (
     "the kernel fails Mercer's test on these rows, so the gap does not bound the distance to the "
     "global optimum; see widemargin.kernels.check_mercer"
@@ -34,7 +44,7 @@ def examine_gram(gram: Floats, workers: Workers) -> bool:
 
     Kv = Kᵀv for a random v tests every entry.
     """
-    probe = _probe(n := len(gram))
+    probe = random_direction(n := len(gram))
 
     def compare(rows: slice) -> Floats:
         _add_difference(read_only(gram), probe, rows.start, rows.stop, difference := np.zeros(n))
@@ -45,11 +55,6 @@ def examine_gram(gram: Floats, workers: Workers) -> bool:
         if not np.isfinite(asymmetry := np.abs(reduce(np.add, parts)).max()):
             assert_all_finite(gram, input_name="X")
     return bool(asymmetry <= 5 * ROUNDING_32 * n**0.5 * np.abs(gram.diagonal()).max())
-
-
-@lru_cache(maxsize=1)
-def _probe(size: int) -> Floats:
-    return np.random.default_rng(0).standard_normal(size)
 
 
 @compiled_lean
@@ -73,7 +78,9 @@ def qualify(
     """Withdraw the claim to a global optimum if the kernel proves invalid on the training rows."""
     if kernel.is_mercer:
         return certificate
-    passes = is_symmetric and _passes(kernel, X, _sample(rows, support))
+    sample = _sample(rows, support)
+    samples = [sample[:FIRST_LOOK], sample] if len(sample) > 4 * FIRST_LOOK else [sample]
+    passes = is_symmetric and all(_passes(kernel, X, some) for some in samples)
     if passes and len(rows) <= SMALL:
         return certificate
     change = _with_proviso if passes else _without_claim

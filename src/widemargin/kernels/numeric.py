@@ -139,7 +139,8 @@ class RBF(PointKernel):
             if squares.max(initial=0) < NEAR_ORIGIN:
                 return np.exp(np.minimum(2 * self.gamma * products(X, Z) - squares, 0))
         squares = scipy.spatial.distance.cdist(*_on_used_columns(X, Z), "sqeuclidean")
-        return np.exp(-self.gamma * squares)
+        squares *= -self.gamma
+        return np.exp(squares, out=squares)
 
     def product_form(self) -> ProductForm:
         return ProductForm(Link.EXP2, 2 * float(self.gamma) * np.log2(np.e))
@@ -162,6 +163,12 @@ class Laplacian(PointKernel):
         return np.exp(distances, out=distances)
 
 
+def apply_link(form: ProductForm, arguments: Floats) -> Floats:
+    if form.link == Link.POWER:
+        return arguments**form.degree
+    return np.exp2(np.minimum(arguments, 0)) if form.link == Link.EXP2 else np.tanh(arguments)
+
+
 def products(X: Data, Z: Data) -> Floats:
     return (Z @ as_dense(X).T).T if X.shape[0] <= FEW_ROWS else as_dense(X @ Z.T)
 
@@ -169,7 +176,7 @@ def products(X: Data, Z: Data) -> Floats:
 def _as_points(X: Data) -> Data:
     if sparse.issparse(X):
         return X.tocsr().astype(np.float64, copy=False)
-    return np.atleast_2d(np.asarray(X, dtype=np.float64))
+    return np.array(X, np.float64, copy=None, ndmin=2)
 
 
 def _with_short_indices(X: Data) -> sparse.csr_array:

@@ -4,13 +4,16 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
-from widemargin.arrays import Data, Indices
+from widemargin.arrays import Data
 from widemargin.kernels.base import Domain, Kernel, Vectoriser
-from widemargin.kernels.numeric import products
+from widemargin.kernels.numeric import FEW_ROWS, products
 from widemargin.rules import FLAG, number
+
+Whole = NDArray[Any]
 
 
 class Spectrum(Kernel):
@@ -37,7 +40,10 @@ class Spectrum(Kernel):
         Z = X if Z is None else Z
         rows, others = (read_strings([one] if isinstance(one, str) else one) for one in (X, Z))
         counts = self.check()._counts(others + rows)
-        matrix = products(counts[len(others) :], counts[: len(others)])
+        if len(rows) <= FEW_ROWS:  # Their products with each other cost less than a second copy.
+            matrix = products(counts[len(others) :], counts)[:, : len(others)]
+        else:
+            matrix = products(counts[len(others) :], counts[: len(others)])
         return matrix.item() if isinstance(X, str) and isinstance(Z, str) else matrix
 
     @property
@@ -65,12 +71,14 @@ class Spectrum(Kernel):
         """A column for each substring, in alphabetical order. Repeats may be listed one by one."""
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
         letters = np.frombuffer("".join(rows).encode("utf-32-le", "surrogatepass"), np.uint32)
-        starts = np.concatenate([[0], np.maximum(lengths - self.k + 1, 0).cumsum()])
-        if not starts[-1]:
+        sizes = np.maximum(lengths - self.k + 1, 0)
+        if not sizes.any():
             return sparse.csr_array((len(rows), 1))
         numbers, width = _number_substrings(letters, self.k)
-        skipped = np.repeat(lengths.cumsum() - lengths - starts[:-1], np.diff(starts))
-        columns = numbers[np.arange(starts[-1]) + skipped]
+        # A string's substrings are followed by those that run on into the next string.
+        runs = np.column_stack([sizes, lengths - sizes]).ravel()
+        columns = numbers[np.tile([True, False], len(rows)).repeat(runs)[: len(numbers)]]
+        starts = np.concatenate([[0], sizes.cumsum()])
         counts = sparse.csr_array((np.ones(len(columns)), columns, starts), (len(rows), width))
         if self.normalize:
             counts.sum_duplicates()
@@ -78,26 +86,29 @@ class Spectrum(Kernel):
         return counts
 
 
-def _number_substrings(letters: np.ndarray, k: int) -> tuple[Indices, int]:
+def _number_substrings(letters: Whole, k: int) -> tuple[Whole, int]:
     """Number the k letters from each position, read as digits, and return a bound too."""
-    digits, base = _ranks(letters)
-    numbers, width = digits.copy(), base
+    digits, base = _ranks(letters.astype(np.intp))
+    numbers: Whole = digits.astype(np.int32 if base ** min(k, 31) < 2**31 else np.int64)
+    width = base
     for offset in range(1, k):
         if width * base >= 2**63:
-            numbers, width = _ranks(numbers)
+            numbers[:], width = _ranks(numbers)
         numbers, width = numbers[:-1], width * base
         numbers *= base
         numbers += digits[offset:]
     return (numbers, width) if width <= len(numbers) else _ranks(numbers)
 
 
-def _ranks(values: np.ndarray) -> tuple[Indices, int]:
+def _ranks(values: Whole) -> tuple[Whole, int]:
     """Each value's place among the distinct ones, and their count."""
-    if values.max() > len(values):
+    if (largest := values.max()) > len(values):
         distinct, places = np.unique(values, return_inverse=True)
         return places, len(distinct)
-    places = (np.bincount(values) > 0).cumsum() - 1
-    return places[values], int(places[-1]) + 1
+    is_present = np.zeros(largest + 1, bool)
+    is_present[values] = True
+    places = is_present.cumsum(dtype=np.int32) - 1
+    return places.take(values), int(places[-1]) + 1
 
 
 def read_strings(X: Data) -> list[str]:

@@ -15,13 +15,30 @@ def soft_margin(rows: Indices, signs: Floats, costs: Floats) -> DualProblem:
     return DualProblem(Form.SOFT_MARGIN, rows, -signs, *_box(signs * costs))
 
 
-def nu_margin(rows: Indices, signs: Floats, weights: Floats, nu: float) -> DualProblem:
-    """Minimise ½‖w‖² − ρνΣω + Σ ωᵢ ξᵢ, where ξ is measured from the margin ρ."""
-    negative = signs < 0
-    half = nu * weights.sum() / 2
-    start = fill(weights * ~negative, half) - fill(weights * negative, half)
-    zeros = np.zeros(len(rows))
-    return DualProblem(Form.FREE_MARGIN, rows, zeros, *_box(signs * weights), negative, start)
+def soft_margins(
+    rows: Indices, signs: Floats, costs: Floats, spans: list[slice]
+) -> list[DualProblem]:
+    """The same for each span of the rows, with the arithmetic done once for all."""
+    whole = soft_margin(rows, signs, costs)
+    p, lower, upper = whole.p, whole.lower, whole.upper
+    return [DualProblem(whole.form, rows[s], p[s], lower[s], upper[s]) for s in spans]
+
+
+def nu_margins(
+    rows: Indices, signs: Floats, weights: Floats, nu: float, spans: list[slice]
+) -> list[DualProblem]:
+    """Minimise ½‖w‖² − ρνΣω + Σ ωᵢ ξᵢ over each span, where ξ is measured from the margin ρ."""
+    (lower, upper), negative = _box(signs * weights), signs < 0
+    capacities = np.array([upper, -lower])
+    after, (totals, p) = np.zeros_like(capacities), np.zeros((2, len(rows)))
+    for span in spans:
+        np.add.accumulate(capacities[:, span], axis=1, out=after[:, span])
+        totals[span] = after[0, span.stop - 1] + after[1, span.stop - 1]
+    start = np.subtract(*_pour(capacities, after, nu * totals / 2))
+    return [
+        DualProblem(Form.FREE_MARGIN, rows[s], p[s], lower[s], upper[s], negative[s], start[s])
+        for s in spans
+    ]
 
 
 def hard_margin(rows: Indices, signs: Floats) -> HardMargin:
@@ -60,12 +77,15 @@ def _box(limits: Floats) -> tuple[Floats, Floats]:
 
 
 def _twins(above: Floats, below: Floats) -> Floats:
-    return np.column_stack([above, below]).ravel()
+    return np.array([above, below]).ravel(order="F")
 
 
 def fill(capacities: Floats, amount: float) -> Floats:
     """Pour an amount into the capacities in turn, leaving no crumb of rounding at either end."""
-    after = capacities.cumsum()
+    return _pour(capacities, capacities.cumsum(), amount)
+
+
+def _pour(capacities: Floats, after: Floats, amount: Floats | float) -> Floats:
     left = amount - (after - capacities)
     crumb = 1e-13 * amount
     return np.where(left < crumb, 0, np.where(left > capacities - crumb, capacities, left))

@@ -10,9 +10,10 @@ from scipy import sparse
 
 from widemargin.arrays import Data, count_rows, take_rows
 from widemargin.engines.choice import make_engine
-from widemargin.engines.gram import StoredGram, gram_of, largest_to_store
+from widemargin.engines.gram import gram_of, largest_to_store, lazy_gram_of, suits_lazy_rows
 from widemargin.engines.interface import Engine, Resources
 from widemargin.engines.remote import RemoteRows
+from widemargin.engines.rows import Gram
 from widemargin.kernels import Kernel, Linear, Precomputed
 from widemargin.problem import SMALL, DualProblem, Form, Solution
 from widemargin.solvers.dual import AIM, LAST_DIGITS, solve
@@ -28,10 +29,12 @@ from widemargin.threads import Workers, single_threaded_blas
 #: Under a linear kernel, SMO can be the faster on up to this many variables. It gets this many
 #: pair updates, and this many more for each variable, which take about as long as Newton's method.
 SMO_VARIABLES, SMO_STEPS, SMO_STEPS_A_VARIABLE = 3000, 3000, 4
-#: The same allowance, in turns of the solver for stored Gram matrices.
+#: The same allowance on small data, in turns of the solver for stored Gram matrices.
 SMO_TURNS = 3
 #: The share of the cache that stored Gram matrices may take. The solver copies parts of them.
 CACHE_SHARE = 0.5
+#: A start with more support vectors than this shows that too many kernel rows would be used.
+FEW_SUPPORTS = 128
 
 Result = TypeVar("Result")
 Solved = dict[int, Solution]
@@ -61,21 +64,31 @@ class Router:
         return make_engine(self._kernel, self._X, self._resources)
 
     @cached_property
-    def _gram(self) -> StoredGram:
-        return gram_of(self._kernel, self._X, self._workers)
+    def _gram(self) -> Gram:
+        # Lazy rows are made for each thread, which only a small matrix can afford.
+        is_small = count_rows(self._X) <= SMALL or suits_lazy_rows(self._X, self._resources)
+        return (lazy_gram_of if is_small else gram_of)(self._kernel, self._X, self._workers)
+
+    def _is_lazy(self, problems: Sequence[DualProblem]) -> bool:
+        """Whether data that is not small should go without an engine too, as an easy fit can."""
+        first = problems[0]
+        is_few = first.start is None or int(np.count_nonzero(first.start)) <= FEW_SUPPORTS
+        is_product = self._kernel.product_form() is not None and not first.form.has_twins
+        return is_few and is_product and suits_lazy_rows(self._X, self._resources)
 
     def _solve_stored(
         self, problems: Sequence[DualProblem], limits: Limits, exactly: bool, turns: int
     ) -> Solved:
         """Solve those problems for which it pays to have a whole Gram matrix."""
-        largest = (
-            0 if limits.traces_gap else largest_to_store(self._kernel, self._X, self._resources)
-        )
+        if limits.traces_gap or self._resources.device.startswith("cuda"):
+            return {}
+        n, room = count_rows(self._X), CACHE_SHARE * self._resources.cache_size * 2**20 / 8
+        is_lazy = n > SMALL and self._is_lazy(problems)
+        largest = n if is_lazy else largest_to_store(self._kernel, self._X)
         if not (chosen := [k for k, one in enumerate(problems) if len(one.rows) <= largest]):
             return {}
         aim = min(AIM * limits.tol, LAST_DIGITS) if exactly else AIM * limits.tol
-        n, room = count_rows(self._X), CACHE_SHARE * self._resources.cache_size * 2**20 / 8
-        is_free = n <= SMALL or isinstance(self._kernel, Precomputed)
+        is_free = is_lazy or n <= SMALL or isinstance(self._kernel, Precomputed)
 
         def solve_alone(k: int) -> Solution | None:
             rows, places = np.unique(problems[k].rows, return_inverse=True)
@@ -105,7 +118,9 @@ class LinearRouter(Router):
         if problems[0].form == Form.ONE_CLASS:
             return super().solve(problems, limits, exactly)
         with single_threaded_blas:
-            return list(map(self._restore, self._solve_centred(problems, limits, exactly)))
+            solutions = self._solve_centred(problems, limits, exactly)
+            self._restore(solutions)
+        return solutions
 
     @cached_property
     def _prepared(self) -> Prepared:
@@ -114,8 +129,10 @@ class LinearRouter(Router):
 
     @cached_property
     def _centred(self) -> Router:
-        design, centre = self._prepared
-        return Router(self._kernel, design.X if centre.any() else self._X, self._resources)
+        (design, centre), X = self._prepared, self._X
+        if centre.any():  # The design may have been made sparse, which pays only on large data.
+            X = X - centre if suits_lazy_rows(X, self._resources) else design.X
+        return Router(self._kernel, X, self._resources)
 
     def _solve_centred(
         self, problems: Sequence[DualProblem], limits: Limits, exactly: bool
@@ -133,15 +150,16 @@ class LinearRouter(Router):
 
     def _try_smo(self, problems: Sequence[DualProblem], limits: Limits, exactly: bool) -> Solved:
         """Return the solutions of those problems that SMO finishes before it shows itself slow."""
-        sizes = np.array([len(problem.rows) for problem in problems])
-        small = np.flatnonzero(sizes <= SMO_VARIABLES).tolist()
+        small = [k for k, problem in enumerate(problems) if len(problem.rows) <= SMO_VARIABLES]
         if not small or isinstance(problems[0], HardMargin):
             return {}
-        allowance = SMO_STEPS + SMO_STEPS_A_VARIABLE * int(sizes[small].max())
+        allowance = SMO_STEPS + SMO_STEPS_A_VARIABLE * max(len(problems[k].rows) for k in small)
         is_all_there_is = 0 <= limits.max_iter <= allowance
         is_plain = not (is_all_there_is or limits.traces_gap) and self._resources.device == "cpu"
-        if is_plain and count_rows(self._X) <= SMALL:
-            return self._centred._solve_stored(problems, limits, exactly, SMO_TURNS)
+        is_small = count_rows(self._X) <= SMALL
+        if is_plain and (is_small or self._centred._is_lazy(problems)):
+            turns = SMO_TURNS if is_small else 1
+            return self._centred._solve_stored(problems, limits, exactly, turns)
         trial = replace(
             limits, max_iter=limits.max_iter if is_all_there_is else allowance, advance=None
         )
@@ -155,14 +173,17 @@ class LinearRouter(Router):
             limits.advance(len(solved))
         return solved
 
-    def _restore(self, solution: Solution) -> Solution:
-        """Give a solution its w, and the intercept for the rows as they were given."""
-        (design, centre), weights = self._prepared, solution.weights
-        if weights is None:
-            weights = design.combine(solution.rows, solution.coefficients)[:-1]
-        intercept = solution.intercept - float(centre @ weights)
-        row = sparse.csr_array(weights[None]) if sparse.issparse(self._X) else weights[None]
-        return replace(solution, intercept=intercept, weights=row)
+    def _restore(self, solutions: list[Solution]) -> None:
+        """Give each solution its w, and the intercept for the rows as they were given."""
+        (design, centre), is_sparse = self._prepared, sparse.issparse(self._X)
+        for one in solutions:
+            w = (
+                design.combine(one.rows, one.coefficients)[:-1]
+                if one.weights is None
+                else one.weights
+            )
+            one.intercept -= float(centre.dot(w))
+            one.weights = sparse.csr_array(w[None]) if is_sparse else w[None]
 
 
 def complete(

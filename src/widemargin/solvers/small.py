@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.arrays import Floats, Indices, Mask, split_range
-from widemargin.engines.gram import StoredGram
+from widemargin.engines.rows import Gram
 from widemargin.problem import Batch, Certificate, DualProblem, Form, Rounds, Solution, Subproblem
 from widemargin.solvers.audit import BISECTIONS, Audit, audit, cancel_twins
-from widemargin.solvers.dual import GAP_SHARE
+from widemargin.solvers.dual import GAP_SHARE, USUAL_NOISE
 from widemargin.solvers.free_variables import minimise_free
 from widemargin.solvers.limits import Limits, Reason
 from widemargin.solvers.small_round import Room, Variables
-from widemargin.solvers.small_smo import USUAL_NOISE, Progress, descend
+from widemargin.solvers.small_smo import Progress, descend
 from widemargin.threads import Workers, single_threaded_blas
 
 #: Between two solves for the free variables, SMO gets this many pair updates, and this many more
@@ -30,6 +30,8 @@ OVERHEAD, TASK_WORK = 3000, 120_000
 MOST_TASKS = 64
 #: Where the gap fails, the goal for the violation is divided by this.
 TIGHTEN = 5
+#: A gap this small is not worth narrowing by a search for the model's best multiple.
+NO_GAP = 1e-9
 
 
 class Attempt(NamedTuple):
@@ -43,7 +45,7 @@ class Attempt(NamedTuple):
 
 def solve_small(
     problems: Sequence[DualProblem],
-    stored: StoredGram,
+    gram: Gram,
     limits: Limits,
     aim: float,
     workers: Workers,
@@ -51,7 +53,7 @@ def solve_small(
 ) -> dict[int, Solution]:
     """Return the solutions of the problems that reach a violation of `aim`, by their numbers."""
     batch = Batch.of(problems)
-    beta, _, result, progress, is_solved = SmallSolver(stored, limits, workers).converge(
+    beta, _, result, progress, is_solved = SmallSolver(gram, limits, workers).converge(
         batch, aim, turns
     )
     first, last = np.fmax.reduce(progress.first / batch.units), result.violation * is_solved
@@ -71,9 +73,9 @@ def solve_small(
 
 class SmallSolver:
     def __init__(
-        self, stored: StoredGram, limits: Limits, workers: Workers, proves_gap: bool = True
+        self, gram: Gram, limits: Limits, workers: Workers, proves_gap: bool = True
     ) -> None:
-        self._stored, self._limits, self._workers = stored, limits, workers
+        self._gram, self._limits, self._workers = gram, limits, workers
         self._proves_gap = proves_gap
 
     def converge(self, batch: Batch, aim: float, turns: int = MOST_TURNS) -> Attempt:
@@ -87,13 +89,15 @@ class SmallSolver:
             aim * batch.units, first, np.zeros(count, np.int64), blur, np.ones(count, bool)
         )
         allowance, chosen = STEPS + STEPS_A_VARIABLE * int(batch.sizes.max()), np.arange(count)
-        for turn in range(1, turns + 1):
+        for turn in range(1, MOST_TURNS + 1):
             is_last = 0 <= limits.max_iter <= turn * allowance
             steps = int(limits.max_iter) if is_last else turn * allowance
             self._descend(batch, chosen, variables, progress, steps)
             attempt = self._judge(batch, variables, progress)
             chosen = (~attempt.is_solved).nonzero()[0]
-            if is_last or turn == turns or not len(chosen) or limits.out_of_time:
+            # A problem that met its goal, and only needs a tighter one, is not slow.
+            is_slow = turn >= turns and progress.is_open.any()
+            if is_last or is_slow or not len(chosen) or limits.out_of_time:
                 break
             progress.goal[chosen[~progress.is_open[chosen]]] /= TIGHTEN
             for k in chosen[progress.is_open[chosen]]:
@@ -103,11 +107,10 @@ class SmallSolver:
     def _descend(
         self, batch: Batch, chosen: Indices, variables: Variables, progress: Progress, steps: int
     ) -> None:
-        gram, magnitudes = self._stored
-
         def task(some: slice) -> None:
             problems = int(batch.form), batch.rows.offsets, chosen[some]
             room = Room.holding(int(batch.sizes.max()))
+            gram, magnitudes = self._gram.rows(), self._gram.magnitudes
             descend(gram, magnitudes, *problems, variables, progress, steps, room)
 
         work = len(chosen) * ((len(batch.p) // len(batch.sizes)) ** 2 + OVERHEAD)
@@ -117,7 +120,9 @@ class SmallSolver:
     def _judge(self, batch: Batch, variables: Variables, progress: Progress) -> Attempt:
         beta, gradient, tol = variables.beta, variables.gradient, self._limits.tol
         beta = cancel_twins(beta) if batch.form.has_twins else beta
-        result = audit(batch, beta, gradient, progress.blur, BISECTIONS if self._proves_gap else 1)
+        result = audit(batch, beta, gradient, progress.blur, 1)
+        if self._proves_gap and not result.gap.max() < NO_GAP:
+            result = audit(batch, beta, gradient, progress.blur, BISECTIONS)
         is_solved = ~progress.is_open & (result.violation <= tol) & np.isfinite(result.dual)
         is_solved &= progress.blur <= tol * result.margin * batch.units
         if batch.form == Form.FREE_MARGIN:
@@ -129,7 +134,6 @@ class SmallSolver:
     def _improve_free(self, variables: Variables, span: slice) -> None:
         rows, cell, _, lower, upper, beta, gradient = Variables._make(v[span] for v in variables)
         if len(free := ((lower < beta) & (beta < upper)).nonzero()[0]) > 2:
-            gram = self._stored.matrix[np.ix_(rows[free], rows[free])]
             part = gradient[free], beta[free], lower[free], upper[free], cell[free] % 2 == 1
             with single_threaded_blas:
-                beta[free] = minimise_free(Subproblem(gram, *part))
+                beta[free] = minimise_free(Subproblem(self._gram.block(rows[free]), *part))

@@ -6,9 +6,10 @@ import numpy as np
 
 from widemargin.arrays import Floats, Indices
 from widemargin.compiling import inlined, inner
+from widemargin.engines.rows import Rows, row_start
 from widemargin.engines.status import SNAP
+from widemargin.solvers.dual import EXACT
 
-EXACT = float(np.finfo(np.float64).eps)
 #: A round is padded to a multiple of this, so that its loops have no scalar remainder.
 LANES = 8
 #: A key is a float's bits with these lowest ones given over to a position, so that one integer
@@ -52,7 +53,12 @@ class Room(NamedTuple):
 
 @inner
 def gather(
-    gram: Floats, variables: Variables, span: Any, extremes: Floats, room: Floats, places: Indices
+    diagonal: Floats,
+    variables: Variables,
+    span: Any,
+    extremes: Floats,
+    room: Floats,
+    places: Indices,
 ) -> tuple[tuple[int, int], bool]:
     """Return where each group's members end, and whether all of them are free."""
     rows, cell, _, lower, upper, beta, gradient = variables
@@ -68,7 +74,7 @@ def gather(
                 places[VARIABLE, size], places[ROW, size], places[MADE_AT, size] = v, rows[v], -1
                 room[G, size], room[BEFORE, size] = gradient[v] - extremes[group, 0], beta[v]
                 room[UP, size], room[DOWN, size] = 0 if rises else np.inf, 0 if falls else np.inf
-                room[OWN, size] = gram[rows[v], rows[v]]
+                room[OWN, size] = diagonal[rows[v]]
                 size, is_settled = size + 1, is_settled & rises & falls
         while size % LANES:
             places[VARIABLE, size], places[ROW, size] = span[0], 0
@@ -79,7 +85,7 @@ def gather(
 
 @inner
 def move_pairs(
-    gram: Floats,
+    gram: Rows,
     variables: Variables,
     ends: tuple[int, int],
     enough: float,
@@ -129,13 +135,13 @@ def move_pairs(
 
 
 @inlined
-def _ensure_row(gram: Floats, places: Indices, size: int, i: int, matrix: Floats, made: int) -> int:
+def _ensure_row(gram: Rows, places: Indices, size: int, i: int, matrix: Floats, made: int) -> int:
     """Gather member i's kernel row, unless it is there. `made` counts entries."""
     if places[MADE_AT, i] >= 0:
         return made
-    places[MADE_AT, i], row = made, Unsigned(places[ROW, i])
+    places[MADE_AT, i], row = made, row_start(gram, Unsigned(places[ROW, i]))
     for t in range(Unsigned(size)):
-        matrix[Unsigned(made) + t] = gram[row, Unsigned(places[ROW, t])]
+        matrix[Unsigned(made) + t] = gram.values[row + Unsigned(places[ROW, t])]
     return made + size
 
 

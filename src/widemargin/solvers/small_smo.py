@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from widemargin.arrays import Floats, Indices
-from widemargin.compiling import compiled_lean, inner
+from widemargin.compiling import compiled_lean, inlined, inner
 from widemargin.engines.embedding import NOISE
+from widemargin.engines.rows import Rows, row_start
 from widemargin.problem import Form
+from widemargin.solvers.dual import EXACT, USUAL_NOISE
 from widemargin.solvers.small_round import (
     BEFORE,
     DOWN,
-    EXACT,
     UP,
     VARIABLE,
     Room,
@@ -26,8 +27,6 @@ from widemargin.solvers.small_round import (
 )
 
 FREE_MARGIN, ONE_CLASS = int(Form.FREE_MARGIN), int(Form.ONE_CLASS)
-#: Rounding errors are usually this many times smaller than their bound.
-USUAL_NOISE = 16
 #: A round ends at this share of its violation, cubed once only free variables are left in it.
 SHARE = 0.05
 #: A problem takes about ten rounds. One that takes this many is getting nowhere.
@@ -49,7 +48,7 @@ class Progress(NamedTuple):
 
 @compiled_lean
 def descend(
-    gram: Floats,
+    gram: Rows,
     magnitudes: Floats,
     form: int,
     offsets: Indices,
@@ -73,7 +72,7 @@ def descend(
             left = max_steps - progress.steps[k]
             if not (violation > target and left > 0):
                 break
-            ends, is_settled = gather(gram, variables, span, extremes, room, places)
+            ends, is_settled = gather(gram.diagonal, variables, span, extremes, room, places)
             enough = max(violation * (SHARE**3 if is_settled else SHARE), 0.8 * target)
             progress.steps[k] += move_pairs(
                 gram, variables, ends, enough, left, room, places, matrix
@@ -83,7 +82,7 @@ def descend(
 
 
 @inner
-def _refresh(gram: Floats, variables: Variables, span: Any) -> None:
+def _refresh(gram: Rows, variables: Variables, span: Any) -> None:
     for v in range(*span):
         variables.gradient[v] = variables.p[v]
     for v in range(*span):
@@ -92,7 +91,7 @@ def _refresh(gram: Floats, variables: Variables, span: Any) -> None:
 
 @inner
 def _update(
-    gram: Floats, variables: Variables, span: Any, size: int, room: Floats, places: Indices
+    gram: Rows, variables: Variables, span: Any, size: int, room: Floats, places: Indices
 ) -> None:
     for t in range(size):
         v = Unsigned(places[VARIABLE, t])
@@ -100,12 +99,13 @@ def _update(
             _add_effect(gram, variables, span, v, variables.beta[v] - room[BEFORE, t])
 
 
-@inner
-def _add_effect(gram: Floats, variables: Variables, span: Any, mover: Any, change: float) -> None:
+@inlined
+def _add_effect(gram: Rows, variables: Variables, span: Any, mover: Any, change: float) -> None:
     if change:
-        rows, gradient, row = variables.rows, variables.gradient, Unsigned(variables.rows[mover])
+        rows, gradient = variables.rows, variables.gradient
+        row = row_start(gram, Unsigned(rows[mover]))
         for v in range(*span):
-            gradient[v] += change * gram[row, Unsigned(rows[v])]
+            gradient[v] += change * gram.values[row + Unsigned(rows[v])]
 
 
 @inner

@@ -53,6 +53,8 @@ def read_rows(path, precomputed):
 @pytest.mark.parametrize("svm_type", range(5), ids=[kind.__name__ for kind in KINDS])
 def test_model_files_cross_both_ways(tmp_path, svm_type, kernel):
     X, y = make_rows(svm_type)
+    if (svm_type, kernel) == (2, 0):
+        X = abs(X)  # No hyperplane parts rows from an origin that is among them.
     train, test = write_split(tmp_path, X, y, precomputed=kernel == 4)
     rows, new_rows = read_rows(train, kernel == 4), read_rows(test, kernel == 4)
     nu = {"nu": 0.8} if svm_type == 1 else {}

@@ -52,7 +52,9 @@ def fitted(name, n_classes=3, move=lambda X: X, **parameters):
 def test_every_estimator_with_every_kernel(name, kernel):
     if kernel is KERNELS[4] and name in ("NuSVC", "OneClassSVM"):
         kernel = kernel + RBF(0.2)  # A constant kernel leaves them no margin.
-    model = fitted(name, kernel=kernel, **({"nu": 0.9} if name == "NuSVC" else {}))
+    # No hyperplane parts rows from an origin that is among them.
+    move = np.abs if name == "OneClassSVM" else np.asarray
+    model = fitted(name, move=move, kernel=kernel, **({"nu": 0.9} if name == "NuSVC" else {}))
     assert_agrees(to_onnx(model), model, NEW)
 
 
@@ -268,6 +270,7 @@ def test_a_hard_margin():
 @pytest.mark.parametrize("name", ["SVC", "SVR", "OneClassSVM"])
 def test_a_model_that_came_from_a_libsvm_file(tmp_path, name, kernel):
     X, y = sample(name, 120, n_classes=4)
+    X = np.abs(X) if name == "OneClassSVM" else X
     X, new = (RBF(0.2)(X), RBF(0.2)(NEW, X)) if kernel == "precomputed" else (X, NEW)
     save_libsvm(build(name, kernel=kernel).fit(X, y), tmp_path / "model")
     model = load_libsvm(tmp_path / "model")

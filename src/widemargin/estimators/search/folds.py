@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from widemargin.arrays import Data, Floats, Indices, count_rows
 from widemargin.estimators.inputs import locate_targets, read_weights, weigh_classes
 from widemargin.estimators.kernel_machine import Sample
+from widemargin.estimators.pair_problems import pose_pairs
 from widemargin.estimators.survey import Survey
 from widemargin.estimators.validity import examine_gram
 from widemargin.problem import DualProblem
@@ -104,10 +105,11 @@ def _pose_classes(model: Any, sample: Sample, number: int) -> Posed:
         factors = weigh_classes(model.class_weight, model.classes_, sample.targets, sample.weights)
         weights = sample.weights * factors[sample.targets]
         sample = Sample(sample.rows[weights > 0], sample.targets[weights > 0], weights[weights > 0])
-    pairs = list(model._pose_pairs(sample))
+    pairs = pose_pairs(sample, len(model.classes_), model._formulate)
     outputs = [k for k, pair in enumerate(pairs) if isinstance(pair, DualProblem)]
     constants = [0.0 if isinstance(pair, DualProblem) else pair.intercept for pair in pairs]
-    return [pairs[k] for k in outputs], np.array(outputs), np.array(constants)
+    problems = [pair for pair in pairs if isinstance(pair, DualProblem)]
+    return problems, np.array(outputs), np.array(constants)
 
 
 def _pose_tube(model: Any, sample: Sample, number: int) -> Posed:

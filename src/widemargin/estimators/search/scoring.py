@@ -135,8 +135,8 @@ class Scorer:
         except AttributeError as error:
             if self._n_classes and "_proba" in str(error) and not self.model.probability:
                 raise ValueError(
-                    f"scoring={self.scoring!r} needs probabilities: set probability=True, or choose "
-                    "a score of the decisions, such as 'accuracy' or 'roc_auc'."
+                    f"scoring={self.scoring!r} needs probabilities: set probability=True, or "
+                    "choose a score of the decisions, such as 'accuracy' or 'roc_auc'."
                 ) from error
             raise
 

@@ -77,7 +77,10 @@ class Design:
         def add(part: slice, total: Floats) -> None:
             loops.add_rows(self.matrix, rows[part], factors[part], total)
 
-        self._add_up(add, rows, ENTRIES_A_WEIGHT * self.width, out)
+        if self.count_tasks(rows) < 2:
+            loops.add_rows(self.matrix, rows, factors, out)
+        else:
+            self._add_up(add, rows, ENTRIES_A_WEIGHT * self.width, out)
 
     def add_gram(self, rows: Indices, weights: Floats, out: Floats) -> None:
         """Add Σ weight × row rowᵀ to the lower triangle."""

@@ -70,7 +70,7 @@ def _medians(sample: Floats) -> Floats:
 
 
 def _is_offset(sample: Floats, medians: Floats) -> Floats:
-    return np.abs(medians) > LARGE_OFFSET * np.abs(sample - medians).mean(axis=0)
+    return np.abs(medians) > LARGE_OFFSET / len(sample) * np.abs(sample - medians).sum(axis=0)
 
 
 def _centre_full_columns(X: Data, centre: Floats) -> Data:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from widemargin.arrays import Data, Floats, Indices
+from widemargin.arrays import Data, Floats, Indices, Mask
 from widemargin.solvers.linear import columns
 from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.certifying import Bounds, balance, dual_loss, measure_rows
@@ -78,15 +78,14 @@ class Sparsity:
         pulls = design.combine(problem.rows, last.point.beta)
         penalty, is_sweeping = max(np.abs(pulls).max() / EASING, 1), design.is_sparse
         while True:
-            chosen = _grow(
-                np.flatnonzero((last.point.model != 0) | (design.ridge == 0)), pulls / penalty
-            )
+            is_chosen = _grow((last.point.model != 0) | (design.ridge == 0), pulls / penalty)
+            chosen = is_chosen.nonzero()[0]
             sweeps = len(chosen) > FEWEST_SWEPT and is_sweeping
             sweeps |= len(chosen) >= MOST_UNKNOWNS and design.is_sparse
             method = self._sweeps if sweeps else self._stages
             for last in method(problem, chosen, penalty, last, budget):  # noqa: B020
                 pulls = design.combine(problem.rows, last.point.beta)
-                excess = np.abs(np.delete(pulls, chosen)).max(initial=0) / penalty - 1
+                excess = np.abs(pulls[~is_chosen]).max(initial=0) / penalty - 1
                 yield Estimate(last.point, max(last.violation, excess, penalty - 1))
                 error = last.violation / (1 if sweeps else _usual_slack(problem, last.point.beta))
                 if error <= max(EASING_VIOLATION * (penalty > 1), min(INSIDE_SHARE * excess, 1)):
@@ -153,12 +152,12 @@ class Sparsity:
         """The chosen columns, each at a size of 1, with their unit vectors as further rows."""
         design, scales = self._design, self._scales[chosen]
         penalised = np.flatnonzero(design.ridge[chosen])
-        units = sparse.eye_array(len(chosen), format="csr")[penalised]
         if design.is_sparse:
+            units = sparse.eye_array(len(chosen), format="csr")[penalised]
             scaled = self._columns[:, chosen] @ sparse.diags_array(1 / scales)
             X = sparse.vstack([scaled.tocsr(), units], format="csr").sorted_indices()
         else:
-            X = np.vstack([self._columns[:, chosen] / scales, units.toarray()])
+            X = np.concatenate([self._columns[:, chosen] / scales, np.eye(len(chosen))[penalised]])
         narrow = Design(X, 0.0, design.workers)
         narrow.ridge[:-1] = 0
         limits, zeros = penalty / scales[penalised], np.zeros(len(penalised))
@@ -175,12 +174,12 @@ class Sparsity:
 def _usual_slack(problem: LinearProblem, beta: Floats) -> float:
     """β is in proportion to the slack, so it is known only when the decisions are finer still."""
     slacks = (problem.softness * np.abs(beta))[beta != 0]
-    return float(slacks.mean()) if len(slacks) else 1.0
+    return float(slacks.sum() / len(slacks)) if len(slacks) else 1.0
 
 
-def _grow(chosen: Indices, pulls: Floats) -> Indices:
+def _grow(is_chosen: Mask, pulls: Floats) -> Mask:
     """Add the columns that pull hardest. There is always one, so there is a problem to solve."""
-    pulls = np.abs(pulls)
-    wanting = np.setdiff1d(np.flatnonzero(pulls >= min(NEARLY, pulls.max())), chosen)
-    strongest = np.argsort(-pulls[wanting], kind="stable")[: max(len(chosen) // 2, FEWEST_COLUMNS)]
-    return np.union1d(chosen, wanting[strongest])
+    pulls, room = np.abs(pulls), max(np.count_nonzero(is_chosen) // 2, FEWEST_COLUMNS)
+    wanting = ((pulls >= min(NEARLY, pulls.max())) & ~is_chosen).nonzero()[0]
+    is_chosen[wanting[(-pulls[wanting]).argsort(kind="stable")[:room]]] = True
+    return is_chosen
