@@ -25,7 +25,7 @@ from benchmarks.datasets import SHARED, load, read
 from benchmarks.timing import print_header, print_row, seconds
 
 Call = Callable[[], object]
-BUDGET = 0.3
+BUDGET = 0.6
 
 
 def compare(job: str, ours: Call, **peers: Call) -> None:

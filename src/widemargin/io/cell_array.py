@@ -89,8 +89,7 @@ def split_cells(text: bytes, separator: str) -> tuple[CellArray, Mask, Indices, 
     places = np.concatenate([part.lines + firsts[k] for k, part in enumerate(parts)])
     lengths = np.concatenate([part.lengths for part in parts], dtype=np.int64)
     shape = len(lengths), int(lengths.max(initial=0))
-    if shape[0] * shape[1] > MOST_CELLS:
-        raise ValueError(f"The table has more than the limit of {MOST_CELLS:,} cells.")
+    check_size(shape[0] * shape[1])
     starts = _stack([part.starts for part in parts], parts, shape, len(text) - 1)
     fills = _stack([part.fills for part in parts], parts, shape, loops.EMPTY)
     cells = CellArray(text, separator, starts)
@@ -100,6 +99,11 @@ def split_cells(text: bytes, separator: str) -> tuple[CellArray, Mask, Indices, 
         if not (kept := fills.any(axis=1)).all():
             cells, fills, places, lengths = cells[kept], fills[kept], places[kept], lengths[kept]
     return cells, fills.view(bool), places, lengths
+
+
+def check_size(n_cells: int) -> None:
+    if n_cells > MOST_CELLS:
+        raise ValueError(f"The table has more than the limit of {MOST_CELLS:,} cells.")
 
 
 def _split_parts(text: bytes, separator: str) -> list[_Part]:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from widemargin.arrays import Indices
+from widemargin.io.cell_array import check_size
 from widemargin.workflow.names import name_key
 from widemargin.workflow.text import quote, quote_some, tidy
 
@@ -54,10 +55,12 @@ def _promise(sheet: Any, expected: Collection[str]) -> tuple[bool, bool]:
 
 def _rows_of(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # Some programs declare them wrongly.
+    n_cells = 0
     for row in sheet.iter_rows(values_only=True):
         cells = ["" if value is None else str(value) for value in row]
         while cells and not cells[-1]:
             cells.pop()
+        check_size(n_cells := n_cells + len(cells))
         yield cells
 
 

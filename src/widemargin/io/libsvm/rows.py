@@ -19,7 +19,7 @@ from widemargin.io.scanning.running import runnable
 Result = TypeVar("Result")
 
 #: Pairs that are turned into text at once, and such batches that a thread makes between writes.
-PAIRS_AT_ONCE, BATCHES_A_THREAD = 1 << 15, 8
+PAIRS_AT_ONCE, BATCHES_A_THREAD = 1 << 16, 8
 
 
 class Rows(NamedTuple):
