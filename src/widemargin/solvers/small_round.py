@@ -96,15 +96,16 @@ def move_pairs(
 ) -> int:
     """Make pair updates, the groups in turn, and return their number."""
     (split, size), beta, lower, upper = ends, variables.beta, variables.lower, variables.upper
-    has_two, begin, end = 0 < split < size, 0, split or size
-    steps = idle = made = row_i = row_j = 0
+    zero: Any = np.int64(0)  # Numba would compile the callees once more for a literal.
+    steps = idle = made = row_i = row_j = begin = zero
+    has_two, end = 0 < split < size, split or size
     step = 0.0
     for t in range(size):  # The first sweep reads this row, though for a step of zero.
         matrix[t] = 0
     while steps < max_steps and idle <= has_two:
         if has_two:
             _sweep(room, begin, end, matrix, row_i, row_j, step)
-            begin, end = (0, split) if begin else (split, size)
+            begin, end = (zero, split) if begin else (split, size)
         i = _sweep(room, begin, end, matrix, row_i, row_j, step)
         idle, step = idle + 1, 0.0
         if room[UP, i]:
