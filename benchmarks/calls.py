@@ -12,6 +12,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from functools import partial
+from statistics import median
+from time import sleep
 from timeit import timeit
 from typing import Any
 
@@ -26,14 +28,16 @@ from sklearn.preprocessing import scale
 
 import widemargin
 from benchmarks.datasets import SHARED, load, read
-from benchmarks.timing import print_header, print_row, seconds
+from benchmarks.timing import print_header, print_row
 from widemargin.kernels import RBF, Laplacian, Linear, Spectrum
 
 Rows = tuple[Any, np.ndarray]
 #: A call that takes the peer longer than this, in seconds, is to be twice as fast.
 NOTICEABLE = 0.1
-#: Quick calls are timed in runs of about this many seconds.
-SHORTEST_RUN = 0.01
+#: Quick calls are timed in runs of about this many seconds: up to this many, within this time.
+SHORTEST_RUN, MOST_RUNS, BUDGET = 0.005, 15, 0.3
+#: A call long enough to use threads waits this long, until the last one's have stopped spinning.
+SETTLING = 0.1
 
 
 def bundled(name: str, rows: int | None = None, frame: bool = False) -> Rows:
@@ -209,17 +213,30 @@ CASES |= {
 CASES["margins"] = case(*MEDIUM, gamma=1 / 22).asking("margins")
 
 
-def time_of(call: Callable[[], object]) -> float:
-    number = 1 + int(SHORTEST_RUN / timeit(call, number=1))  # This first call is not counted.
-    return seconds(partial(timeit, call, number=number), budget=0.3) / number
+def times_of(*calls: Callable[[], object]) -> list[float]:
+    """Each call's median. They take turns, so that a busy moment slows them all alike."""
+    for call in calls:
+        call()  # A first call may compile, or load what was compiled.
+    numbers = [1 + int(SHORTEST_RUN / timeit(call, number=1)) for call in calls]
+    runs: list[list[float]] = [[] for _ in calls]
+    for _ in range(MOST_RUNS):
+        for call, number, times in zip(calls, numbers, runs, strict=True):
+            if sum(times) < BUDGET:
+                sleep(SETTLING if number == 1 else 0)
+                times.append(timeit(call, number=number))
+    return [median(times) / number for times, number in zip(runs, numbers, strict=True)]
 
 
-def peer_time(chosen: Case) -> float:
-    """intelex is left out where it would only hand the call to scikit-learn."""
-    kernel, peers = chosen.plain_kernel or chosen.options.get("kernel"), [sklearn.svm]
+def compare(chosen: Case) -> tuple[float, float]:
+    """The faster peer's time, and ours. intelex goes last, as its threads spin on after a call.
+
+    It is left out where it would only hand the call to scikit-learn.
+    """
+    peer, ours = times_of(chosen.prepare(sklearn.svm), chosen.prepare(widemargin))
+    kernel = chosen.plain_kernel or chosen.options.get("kernel")
     if hasattr(sklearnex.svm, chosen.model) and not callable(kernel) and kernel != "precomputed":
-        peers.append(sklearnex.svm)
-    return min(time_of(chosen.prepare(peer)) for peer in peers)
+        peer = min(peer, *times_of(chosen.prepare(sklearnex.svm)))
+    return peer, ours
 
 
 def select(patterns: list[str]) -> list[str]:
@@ -231,7 +248,7 @@ def main(patterns: list[str]) -> None:
     warnings.filterwarnings("ignore", "Liblinear failed to converge")
     print_header("call", "faster peer, ms", "ours", "ratio", "target")
     for name in select(patterns):
-        peer, ours = peer_time(CASES[name]), time_of(CASES[name].prepare(widemargin))
+        peer, ours = compare(CASES[name])
         verdict = "met" if peer / ours >= (2 if peer > NOTICEABLE else 1) else "**missed**"
         print_row(name, f"{1e3 * peer:.3g}", f"{1e3 * ours:.3g}", f"{peer / ours:.1f}×", verdict)
 
