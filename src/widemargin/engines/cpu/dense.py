@@ -1,6 +1,6 @@
 """Tiles of dense rows, by BLAS."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,9 @@ from scipy import sparse
 from widemargin.arrays import Data, Floats, Indices, as_dense, read_only, split_range
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.embedded import CHUNK_ENTRIES, LINK_COST, EmbeddedTiles
-from widemargin.engines.cpu.links import blank_tile, link_in_place
+from widemargin.engines.cpu.lanes import aligned, load, padded, store, width
+from widemargin.engines.cpu.links import blank_tile, link_in_place, link_run
+from widemargin.engines.cpu.mutual import FEWEST_MUTUAL, mutual_sums
 from widemargin.engines.embedding import Embedding
 from widemargin.problem import SMALL
 from widemargin.threads import Workers
@@ -83,6 +85,26 @@ class DenseTiles(EmbeddedTiles):
     def between(self, movers: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
         return self._linked(movers, rows)
 
+    def write(self, movers: Any, rows: Any, out: NDArray[Any], slots: Indices, at: slice) -> None:
+        products = aligned(self.dtype, len(movers), padded(len(rows)))
+        products[:, len(rows) :] = 0
+        with np.errstate(over="ignore", invalid="ignore"):  # Callers check their sums.
+            np.matmul(movers, rows.T, out=products[:, : len(rows)])
+        _link_into(products, *self._link, out, slots, at.start)
+
+    def _sums(
+        self, queries: Self, rows: Indices, movers: Indices, coefficients: Floats, workers: Workers
+    ) -> Floats:
+        """A proof's rows are mostly movers too, and an entry between two such serves both."""
+        plainly = partial(super()._sums, queries, workers=workers)
+        if queries is not self or (moves := np.isin(rows, movers)).sum() < FEWEST_MUTUAL:
+            return plainly(rows, movers, coefficients)
+        sums, both, is_other = np.empty(len(rows)), rows[moves], ~np.isin(movers, rows)
+        sums[~moves] = plainly(rows[~moves], movers, coefficients)
+        sums[moves] = plainly(both, movers[is_other], coefficients[is_other])
+        sums[moves] += mutual_sums(self, both, np.bincount(movers, coefficients)[both], workers)
+        return sums
+
     def _linked(self, movers: NDArray[Any], rows: NDArray[Any], shifts: Any = None) -> NDArray[Any]:
         tile, run = blank_tile(self.dtype, len(movers), len(rows))
         with np.errstate(over="ignore", invalid="ignore"):  # Callers check their sums.
@@ -91,6 +113,17 @@ class DenseTiles(EmbeddedTiles):
                 tile += shifts[:, None] + shifts
         link_in_place(run, *self._link)
         return tile
+
+
+@compiled_lean
+def _link_into(
+    products: NDArray[Any], link: int, degree: int, out: NDArray[Any], slots: Indices, column: int
+) -> None:
+    size = products.shape[1]
+    for j in range(len(slots)):
+        link_run(products, j * size, (j + 1) * size, link, degree)
+        for at in range(0, size, width(out)):
+            store(out, slots[j] * out.shape[1] + column + at, load(products, j * size + at))
 
 
 @compiled_lean

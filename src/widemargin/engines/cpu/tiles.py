@@ -106,10 +106,8 @@ class Tiles(ABC):
         """out += K(targets, movers) @ coefficients, list by list. Targets are rows of `queries`."""
         for k in range(len(targets.offsets) - 1):
             rows, slots = without_twins(targets.items[targets.span(k)])
-            span, sums = movers.span(k), np.zeros((1, len(rows)))
-            term = movers.items[span], coefficients[None, span], np.arange(1)
-            self._add_terms(queries, rows, [term], sums, workers)
-            out[targets.span(k)] += sums[0, slots]
+            terms = movers.items[movers.span(k)], coefficients[movers.span(k)]
+            out[targets.span(k)] += self._sums(queries, rows, *terms, workers)[slots]
 
     def adder(self, targets: Ragged, budget: float, workers: Workers) -> Adder:
         """For targets that are met again and again, on which `budget` bytes may be spent."""
@@ -125,6 +123,14 @@ class Tiles(ABC):
             for run, outputs in zip(runs, expansion.outputs, strict=True)
         ]
         self._add_terms(queries, np.arange(sums.shape[1]), terms, sums, workers)
+
+    def _sums(
+        self, queries: Self, rows: Indices, movers: Indices, coefficients: Floats, workers: Workers
+    ) -> Floats:
+        """K(rows, movers) @ coefficients, for distinct rows."""
+        sums, term = np.zeros((1, len(rows))), (movers, coefficients[None], np.arange(1))
+        self._add_terms(queries, rows, [term], sums, workers)
+        return sums[0]
 
     def _add_terms(
         self, queries: Self, rows: Indices, terms: Sequence[Term], sums: Floats, workers: Workers
