@@ -27,13 +27,25 @@ def test_compiles_where_nothing_is_writable(tmp_path, monkeypatch):
     assert module.double.stats.cache_path is None
 
 
-def test_a_change_in_a_neighbouring_file_changes_the_cached_name(tmp_path):
-    names = set()
-    for version in "12":
-        (tmp_path / "callee.py").write_text(version)
-        compiling._digest.cache_clear()
-        names.add(import_source(tmp_path / "caller.py", "@compiled\ndef f(): 0").f.__qualname__)
-    assert len(names) == 2
+def test_a_change_in_a_file_two_imports_away_changes_the_cached_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiling, "PACKAGE", tmp_path)
+    for name in "compiling", "linking", "other":
+        (tmp_path / f"{name}.py").touch()
+    (tmp_path / "caller.py").write_text("from widemargin.room.near import f")
+    (tmp_path / "room").mkdir()
+    (tmp_path / "room/near.py").write_text("from widemargin.far import g")
+
+    def digest_after_writing(name, text):
+        (tmp_path / name).write_text(text)
+        for remembered in compiling._digest, compiling._read, compiling._imported_by:
+            remembered.cache_clear()
+        return compiling._digest(tmp_path / "caller.py")
+
+    try:
+        first, second = (digest_after_writing("far.py", version) for version in "12")
+        assert first != second == digest_after_writing("other.py", "3")
+    finally:
+        compiling._imported_by.cache_clear()
 
 
 def test_an_estimator_loads_no_extra_and_no_command_line_library():

@@ -2,6 +2,7 @@
 
 import gc
 import hashlib
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from widemargin.linking import OnePassCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+PACKAGE = Path(__file__).parent
 OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
@@ -34,11 +36,11 @@ def compiled_lean(function: Function) -> Function:
 
     Without reference counts it compiles in half the time, and its loops hold no atomic updates.
     """
-    return _cached(function, OPTIONS | {"_nrt": False})
+    return _cached(function, OPTIONS | {"_nrt": False, "no_rewrites": True})
 
 
 def _cached(function: Function, options: dict[str, Any]) -> Function:
-    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Numba found no folder that it may write to.
@@ -52,7 +54,9 @@ def inner(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Like `inner`, for a function that must melt into its caller's loop."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, no_rewrites=True, **OPTIONS)(
+        function
+    )
 
 
 class _CollectorPause(event.Listener):
@@ -82,19 +86,24 @@ def wake() -> None:
 
 
 @cache
-def _digest(folder: Path) -> str:
-    # Numba's cache misses a change to a callee in another file, so the name has to show it.
-    # Callees share their caller's folder; constants also come from these files.
-    package = Path(__file__).parent
-    shared = [
-        package / name
-        for name in (
-            "compiling.py",
-            "linking.py",
-            "problem.py",
-            "engines/status.py",
-            "kernels/base.py",
-        )
-    ]
-    sources = (path.read_bytes() for path in [*shared, *sorted(folder.glob("*.py"))])
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
+def _digest(path: Path) -> str:
+    """Numba's cache misses a change to a callee in another file, so the name has to show it."""
+    return hashlib.sha256(b"".join(_read(one) for one in _with_imports(path))).hexdigest()[:8]
+
+
+def _with_imports(path: Path) -> list[Path]:
+    """A file and all of ours that it imports, directly or not. A folder stands for its files."""
+    found = [path, Path(__file__)]
+    for source in found:
+        found += [one for one in _imported_by(source) if one not in found]
+    return found
+
+
+@cache
+def _imported_by(source: Path) -> list[Path]:
+    names = re.findall(rb"^from widemargin\.([\w.]+) import", _read(source), re.MULTILINE)
+    homes = [PACKAGE.joinpath(*name.decode().split(".")) for name in names]
+    return [one for home in homes for one in sorted(home.glob("*.py")) or [home.with_suffix(".py")]]
+
+
+_read = cache(Path.read_bytes)

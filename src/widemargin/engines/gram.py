@@ -15,7 +15,7 @@ from widemargin.engines.cpu.links import blank_tile, link_in_place
 from widemargin.engines.embedding import FARTHEST, Embedding, check_range
 from widemargin.engines.interface import Resources
 from widemargin.engines.remote import RemoteRows
-from widemargin.engines.rows import Gram, LazyGram, Rows, padded
+from widemargin.engines.rows import Gram, LazyGram, Rows, flat_with_room
 from widemargin.kernels import Composite, Kernel, Link, Precomputed, ProductForm
 from widemargin.problem import SMALL
 from widemargin.threads import Workers, single_threaded_blas
@@ -79,11 +79,14 @@ def lazy_gram_of(kernel: Kernel, X: Data, workers: Workers) -> Gram:
         # BLAS makes all the products sooner where rows are few and long, or outgrow the cache.
         if 2 * X.shape[1] > len(X) or X.size > 2 * CHUNK_ENTRIES:
             products = inner_products(X, form.link == Link.EXP2, workers)
-            source, squares = {"products": padded(products, form.scale)}, products.diagonal()
+            source, squares = (
+                {"products": flat_with_room(products, form.scale)},
+                products.diagonal(),
+            )
         else:
             moved = X - _centre(X) if form.link == Link.EXP2 else X
             squares = np.vecdot(moved, moved)
-            source = {"columns": padded(moved.T, embedding.factor)}
+            source = {"columns": flat_with_room(moved.T, embedding.factor)}
         squares = form.scale * squares
         if embedding.loses_distances(squares):
             return gram_of(kernel, X, workers)

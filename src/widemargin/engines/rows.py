@@ -21,7 +21,7 @@ NOTHING = np.empty(0)
 
 
 class Recipe(NamedTuple):
-    """K(i, j) = link(x'ᵢ·x'ⱼ + shiftᵢ + shiftⱼ), as in `embedding.py`. Arrays are `padded`."""
+    """K(i, j) = link(x'ᵢ·x'ⱼ + shiftᵢ + shiftⱼ), as in `embedding.py`. Arrays are flat."""
 
     #: x' column by column, or else all its `products`.
     columns: Floats = NOTHING
@@ -62,7 +62,7 @@ class LazyGram:
         """`source` is the recipe's `columns` or `products`, and `squares` holds ‖x'‖²."""
         form, shifts = embedding.form, embedding.shifts(squares)
         self._recipe = Recipe(
-            **source, shifts=padded(shifts), link=int(form.link), degree=form.degree
+            **source, shifts=flat_with_room(shifts), link=int(form.link), degree=form.degree
         )
         self._kernel, self._X, self.magnitudes = kernel, X, embedding.magnitudes(squares)
         self._diagonal = apply_link(form, squares + (shifts + shifts))
@@ -81,7 +81,7 @@ class LazyGram:
         return self._kernel(self._X[chosen], self._X[chosen])
 
 
-def padded(values: Floats, factor: float = 1.0) -> Floats:
+def flat_with_room(values: Floats, factor: float = 1.0) -> Floats:
     """factor × values, flat, with room to read a whole last lane."""
     flat = np.zeros(values.size + LANES)
     np.multiply(values, factor, out=flat[: values.size].reshape(values.shape))

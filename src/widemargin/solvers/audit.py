@@ -13,6 +13,8 @@ import numpy as np
 
 from widemargin.arrays import Floats, Indices
 from widemargin.compiling import compiled_lean, inner
+from widemargin.engines.cpu.batch import centre_of
+from widemargin.engines.cpu.panels import ZERO
 from widemargin.problem import Batch, Form
 
 SOFT_MARGIN, FREE_MARGIN = int(Form.SOFT_MARGIN), int(Form.FREE_MARGIN)
@@ -95,9 +97,9 @@ def _audit(
         violation = max(max(high_0 - low_0, high_1 - low_1), 0.0)
 
         # The two groups' multipliers are b + half and b − half: half is ε, or minus the margin.
-        b, half = -_middle(low_0, high_0), 0.0
+        b, half = -centre_of(low_0, high_0), 0.0
         if form in (FREE_MARGIN, FREE_TUBE):
-            other = -_middle(low_1, high_1)
+            other = -centre_of(low_1, high_1)
             b, half = (b + other) / 2, (b - other) / 2
         if form == ONE_CLASS:  # A row on the boundary counts as inside, whatever its rounding.
             b = max(b, blur[k] - min(low_0, high_0))
@@ -116,7 +118,7 @@ def _audit(
         if form == FREE_TUBE:  # ε is half + θ.
             constant, slope = constant + half * mass, mass
             left, right = max(-violation, -half), max(violation, -half)
-        count = np.int64(0)  # Numba would compile `_lowest` once more for a literal.
+        count = ZERO
         for v in range(first, last):
             side = 1.0 - 2.0 * (cell[v] & 1)
             residual = gradient[v] + b + side * half
@@ -137,13 +139,6 @@ def _audit(
         out.primal[k], out.dual[k] = primal / margin / margin, dual / margin / margin
         out.violation[k] = violation / margin / units[k]
         out.intercept[k], out.margin[k] = b, margin
-
-
-@inner
-def _middle(low: float, high: float) -> float:
-    if low == np.inf or high == -np.inf:
-        return high if low == np.inf else low
-    return (low + high) / 2
 
 
 @inner

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices
 from widemargin.compiling import inlined, inner
-from widemargin.engines.cpu.blocks import BARRIER, Moves, Variables
+from widemargin.engines.cpu.batch import BARRIER, Moves, Variables
 from widemargin.engines.cpu.lanes import aligned
 from widemargin.engines.cpu.panels import Unsigned
 from widemargin.engines.status import FALLS, NOBODY, RISES, SECOND_GROUP

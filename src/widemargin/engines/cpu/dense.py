@@ -102,7 +102,8 @@ class DenseTiles(EmbeddedTiles):
         sums, both, is_other = np.empty(len(rows)), rows[moves], ~np.isin(movers, rows)
         sums[~moves] = plainly(rows[~moves], movers, coefficients)
         sums[moves] = plainly(both, movers[is_other], coefficients[is_other])
-        sums[moves] += mutual_sums(self, both, np.bincount(movers, coefficients)[both], workers)
+        own = np.bincount(movers, coefficients)[both].astype(np.float64)  # Twins add up.
+        sums[moves] += mutual_sums(self, both, own, workers)
         return sums
 
     def _linked(self, movers: NDArray[Any], rows: NDArray[Any], shifts: Any = None) -> NDArray[Any]:

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Mask
 from widemargin.compiling import compiled_lean, inlined, inner
-from widemargin.engines.cpu.blocks import BARRIER, Blocks, Tactics, Variables, centre_of
+from widemargin.engines.cpu.batch import BARRIER, Blocks, Variables, centre_of
 from widemargin.engines.cpu.lanes import MOST_LANES
 from widemargin.engines.cpu.panels import ZERO
+from widemargin.engines.cpu.tactics import Tactics
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import (
     CLEAR_VIOLATION,

@@ -82,7 +82,7 @@ class KeptRows:
         new = movers[slots == ABSENT]
         slots = np.argsort(self._last_used, kind="stable")[: len(new)]
         evicted = self._tenant[slots][self._tenant[slots] != ABSENT]
-        self._remade += np.count_nonzero(self._was_made[new])
+        self._remade += int(self._was_made[new].sum())
         self._was_made[new] = True
         self._slot_of[evicted] = ABSENT
         self._slot_of[new], self._tenant[slots], self._last_used[slots] = slots, new, self._round

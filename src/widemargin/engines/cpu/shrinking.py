@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.arrays import Indices
-from widemargin.engines.cpu.blocks import Blocks, Variables
+from widemargin.engines.cpu.batch import Blocks, Variables
 from widemargin.engines.status import NOBODY
 
 #: Shrinking has a price, so it is tried only after this many moves a problem, on this many

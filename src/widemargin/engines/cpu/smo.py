@@ -9,11 +9,12 @@ import numpy as np
 
 from widemargin.arrays import Floats
 from widemargin.compiling import compiled_lean, inlined, inner
+from widemargin.engines.cpu.batch import Blocks, Moves, Variables, centre_of
 from widemargin.engines.cpu.block import F32, I32, POSITION_BITS, Block, gather, scatter
-from widemargin.engines.cpu.blocks import Blocks, Moves, Tactics, Variables, centre_of
 from widemargin.engines.cpu.momentum import Momentum, next_spell, take_leap
 from widemargin.engines.cpu.panels import ZERO, Unsigned
 from widemargin.engines.cpu.sources import Source, make_row, open_source
+from widemargin.engines.cpu.tactics import Tactics
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import (
     FAR,

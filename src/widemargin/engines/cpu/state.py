@@ -5,21 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from widemargin.arrays import Floats, Indices, Ragged, read_only
+from widemargin.engines.cpu.batch import Blocks, Moves, Variables, movability
 from widemargin.engines.cpu.block import Block
-from widemargin.engines.cpu.blocks import (
-    CHEAP_ENTRIES,
-    COSTLY_ENTRIES,
-    Blocks,
-    Moves,
-    Variables,
-    movability,
-)
 from widemargin.engines.cpu.lanes import MOST_LANES
 from widemargin.engines.cpu.momentum import Momentum
 from widemargin.engines.cpu.selection import in_play, select_blocks
 from widemargin.engines.cpu.sheet import Sheet
 from widemargin.engines.cpu.shrinking import SHRINK_TO, Wider, is_worth_trying
 from widemargin.engines.cpu.smo import solve_blocks
+from widemargin.engines.cpu.tactics import CHEAP_ENTRIES, COSTLY_ENTRIES
 from widemargin.engines.cpu.tiles import Adder, Tiles
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import FREE, SECOND_GROUP

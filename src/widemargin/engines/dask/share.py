@@ -7,16 +7,11 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Data, Floats, Indices, Ragged
 from widemargin.engines.cpu import CpuEngine
-from widemargin.engines.cpu.blocks import (
-    CHEAP_ENTRIES,
-    COSTLY_ENTRIES,
-    Blocks,
-    Variables,
-    movability,
-)
+from widemargin.engines.cpu.batch import Blocks, Variables, movability
 from widemargin.engines.cpu.selection import in_play, select_blocks
 from widemargin.engines.cpu.sheet import KeptRows
 from widemargin.engines.cpu.shrinking import Wider
+from widemargin.engines.cpu.tactics import CHEAP_ENTRIES, COSTLY_ENTRIES
 from widemargin.engines.cpu.tiles import Tiles
 from widemargin.engines.dask.ledger import Ledger, Store
 from widemargin.engines.dask.messages import Assignment, Call, Movers, Offer, Step
