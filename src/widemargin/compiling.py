@@ -24,6 +24,8 @@ OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "pipeline_class": OnePassCompiler,
 }
+#: With no array expressions to fuse, a function is spared the search for them.
+LOOPS_ONLY = {"no_rewrites": True}
 
 
 def compiled(function: Function) -> Function:
@@ -36,7 +38,7 @@ def compiled_lean(function: Function) -> Function:
 
     Without reference counts it compiles in half the time, and its loops hold no atomic updates.
     """
-    return _cached(function, OPTIONS | {"_nrt": False, "no_rewrites": True})
+    return _cached(function, OPTIONS | LOOPS_ONLY | {"_nrt": False})
 
 
 def _cached(function: Function, options: dict[str, Any]) -> Function:
@@ -54,9 +56,7 @@ def inner(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Like `inner`, for a function that must melt into its caller's loop."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, no_rewrites=True, **OPTIONS)(
-        function
-    )
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS | LOOPS_ONLY)(function)
 
 
 class _CollectorPause(event.Listener):
@@ -93,10 +93,12 @@ def _digest(path: Path) -> str:
 
 def _with_imports(path: Path) -> list[Path]:
     """A file and all of ours that it imports, directly or not. A folder stands for its files."""
-    found = [path, Path(__file__)]
-    for source in found:
-        found += [one for one in _imported_by(source) if one not in found]
-    return found
+    found: set[Path] = set()
+    latest = {path, Path(__file__)}
+    while latest:
+        found |= latest
+        latest = set().union(*map(_imported_by, latest)) - found
+    return sorted(found, key=str)
 
 
 @cache

@@ -53,6 +53,11 @@ class Moves(NamedTuple):
     variables: Ragged
     changes: Floats
 
+    @classmethod
+    def with_room(cls, n_problems: int, size: int) -> "Moves":
+        moved = Ragged(np.empty(n_problems * size, np.int64), np.zeros(n_problems + 1, np.int64))
+        return cls(moved, np.empty(n_problems * size))
+
 
 @inlined
 def centre_of(low: float, high: float) -> float:

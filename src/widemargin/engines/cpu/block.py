@@ -14,8 +14,8 @@ from widemargin.engines.status import FALLS, NOBODY, RISES, SECOND_GROUP
 
 F32, I32 = np.float32, np.int32
 #: A key is a float's bits with these lowest ones given over to a position, so that one integer
-#: maximum, which vectorises, finds both. It limits a block to 4096 variables.
-POSITION_BITS = 4095
+#: maximum, which vectorises, finds both. It limits a block to 16,384 variables.
+POSITION_BITS = 16383
 
 
 class Block(NamedTuple):
@@ -36,12 +36,12 @@ class Block(NamedTuple):
     made_at: Indices
 
     @classmethod
-    def with_room(cls, size: int, dtype: type[np.floating]) -> "Block":
+    def with_room(cls, size: int, matrix: NDArray[Any]) -> "Block":
         """`size` is a whole number of lanes."""
         beta, lower, upper = aligned(np.float64, 3, size)
         G, up, down = aligned(F32, 3, size)
         rows, made_at = np.empty((2, size), np.int64)
-        own, matrix = aligned(dtype, size), aligned(dtype, size * size)
+        own = aligned(matrix.dtype, size)
         return cls(rows, beta, lower, upper, G, up, down, own, matrix, made_at)
 
 

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Ragged, split_range
 from widemargin.compiling import compiled_lean
-from widemargin.engines.cpu.block import Block
-from widemargin.engines.cpu.lanes import aligned, padded
+from widemargin.engines.cpu.batch import Blocks
+from widemargin.engines.cpu.block import POSITION_BITS, Block
+from widemargin.engines.cpu.lanes import MOST_LANES, aligned, padded
 from widemargin.engines.cpu.tiles import (
     TILE_MOVERS,
     Tiles,
@@ -134,6 +135,20 @@ class Sheet(KeptRows):
         block.made_at[: len(members)] = -1
         block.made_at[np.concatenate([held, new])] = np.arange(len(present)) * len(members)
         return len(present)
+
+    @property
+    def could_be_block(self) -> bool:
+        """Whether each variable has a column, in order, and there is room for all their rows."""
+        return len(self._cache) == len(self._column_of) <= POSITION_BITS + 1 - MOST_LANES
+
+    def as_block(self, newcomers: Indices) -> tuple[Block, Blocks]:
+        """A block whose matrix is the sheet itself. Every variable with a kept row is a member."""
+        self._admit(newcomers[newcomers != NOBODY], self._take_movers)
+        (n, size), kept = self._cache.shape, np.flatnonzero(self._slot_of != ABSENT)
+        block, members = Block.with_room(size, self._cache.ravel()), np.full((1, size), NOBODY)
+        members[0, kept], block.made_at[:] = kept, -1
+        block.made_at[kept], self._cache[self._slot_of[kept], n:] = size * self._slot_of[kept], 0
+        return block, Blocks(members, np.full((1, 2), size), members[:0])
 
     def add_effect(self, variables: Indices, changes: Floats, gradient: Floats) -> None:
         """gradient += K(all, variables) @ changes."""

@@ -7,13 +7,13 @@ import numpy as np
 from widemargin.arrays import Floats, Indices, Ragged, read_only
 from widemargin.engines.cpu.batch import Blocks, Moves, Variables, movability
 from widemargin.engines.cpu.block import Block
-from widemargin.engines.cpu.lanes import MOST_LANES
+from widemargin.engines.cpu.lanes import MOST_LANES, aligned, padded
 from widemargin.engines.cpu.momentum import Momentum
 from widemargin.engines.cpu.selection import in_play, select_blocks
 from widemargin.engines.cpu.sheet import Sheet
 from widemargin.engines.cpu.shrinking import SHRINK_TO, Wider, is_worth_trying
 from widemargin.engines.cpu.smo import solve_blocks
-from widemargin.engines.cpu.tactics import CHEAP_ENTRIES, COSTLY_ENTRIES
+from widemargin.engines.cpu.tactics import CHEAP_ENTRIES, COSTLY_ENTRIES, steps_on_sheet
 from widemargin.engines.cpu.tiles import Adder, Tiles
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import FREE, SECOND_GROUP
@@ -52,10 +52,9 @@ class CpuState:
         largest = min(tactics.largest_block, affordable, int(batch.sizes.max()))
         self._tactics = tactics._replace(largest_block=largest)
         self._blocks = Blocks.empty(count, largest, batch.n_groups)
-        room = self._blocks.members.shape[1]
-        moved = Ragged(np.empty(count * room, np.int64), np.zeros(count + 1, np.int64))
-        self._moves = Moves(moved, np.empty(count * room))
-        self._momentum = Momentum.with_room(room)
+        # A whole sheet may come to be a block.
+        room = max(self._blocks.members.shape[1], 0 if fast.is_compiled else padded(len(beta)))
+        self._momentum, self._moves = Momentum.with_room(room), Moves.with_room(count, room)
         self._make_room()
         if beta.any():
             self._add_effect(self._tiles, batch.rows, self._active, beta, self._active.gradient)
@@ -90,12 +89,19 @@ class CpuState:
         return self._measures
 
     def solve(self, max_steps: int) -> None:
-        tiles, limits = self._tiles, (self._measures, self._targets, max_steps, self._tactics)
-        members = self._blocks.members[0, : self._blocks.ends[0, 1]]
-        ready = 0 if tiles.is_compiled else self._current_sheet().fill(self._block, members)
-        work = self._block, ready, self._momentum, self._moves
+        tiles, blocks, block, ready = self._tiles, self._blocks, self._block, 0
+        if not tiles.is_compiled:
+            sheet, members = self._current_sheet(), blocks.members[0, : blocks.ends[0, 1]]
+            most = steps_on_sheet(self._batch.n_groups, self._measures, len(self._active.beta))
+            if most and sheet.could_be_block:
+                block, blocks = sheet.as_block(members)
+                ready, max_steps = len(block.rows), min(max_steps, most)
+            else:
+                ready = sheet.fill(block, members)
+        limits = self._measures, self._targets, max_steps, self._tactics
+        work = block, ready, self._momentum, self._moves
         solve_blocks(
-            self._source, tiles.diagonal, tiles.roundoff, self._active, self._blocks, *limits, *work
+            self._source, tiles.diagonal, tiles.roundoff, self._active, blocks, *limits, *work
         )
 
     def update(self) -> None:
@@ -158,7 +164,7 @@ class CpuState:
 
     def _make_room(self) -> None:
         room = self._blocks.members.shape[1]
-        self._block = Block.with_room(room, self._tiles.dtype)
+        self._block = Block.with_room(room, aligned(self._tiles.dtype, room * room))
         # A sheet makes all of a block's rows ahead, so its source is never read.
         tiles = self._tiles
         self._source = (

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from widemargin.engines.interface import Measures
+
 
 class Tactics(NamedTuple):
     """How blocks are chosen and solved. No setting changes the optimum, only the time to it.
@@ -22,3 +24,16 @@ class Tactics(NamedTuple):
 CHEAP_ENTRIES = Tactics(greedy_above=1024, reach=0.5, smallest_block=512, largest_block=2048)
 #: For costly ones that are kept, where what counts is how many rows ever move.
 COSTLY_ENTRIES = Tactics(greedy_above=-1, reach=0.0, smallest_block=160, largest_block=2048)
+
+#: With this many free variables, and this share of them all, each moves about once in a block, so
+#: that copying its row costs more than the move. SMO then works on the kept rows where they lie.
+MANY_FREE, FREE_SHARE = 1000, 0.25
+#: Its sweeps are longer there, so a problem that needs more pair updates a variable goes back.
+STEPS_ON_SHEET = 4
+
+
+def steps_on_sheet(n_groups: int, measures: Measures, n_variables: int) -> int:
+    """The count of pair updates up to which a lone problem is best solved on its sheet, or 0."""
+    most = STEPS_ON_SHEET * n_variables
+    has_many_free = measures.free[0] > max(MANY_FREE, FREE_SHARE * n_variables)
+    return most if n_groups == 1 and has_many_free and measures.steps[0] < most else 0
