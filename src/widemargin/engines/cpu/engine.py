@@ -34,7 +34,8 @@ FEWEST_BATCHES, BATCH_VARIABLES = 4, (4096, 65536)
 #: The cache is cut into a fixed number of shares, so that the thread count changes no result.
 CACHE_SHARES = 16
 #: Below this many multiply-adds, a prediction costs less than the choice of a faster path.
-TINY_PREDICTION = 4e6
+#: Each row costs it as much as the second number of further support vectors.
+TINY_PREDICTION, ROW_COST = 4e6, 200
 #: Small data stays in float64, where the medians of this many rows are centre enough.
 SMALL_SAMPLE = 7
 
@@ -69,7 +70,7 @@ class CpuEngine:
     def decide(self, X: Data, expansion: Expansion, accuracy: Accuracy) -> Floats:
         with single_threaded_blas, np.errstate(over="ignore", invalid="ignore"):
             width = X.shape[1] if getattr(X, "ndim", 1) > 1 else 1
-            if count_rows(X) * count_rows(self._X) * width < TINY_PREDICTION:
+            if count_rows(X) * (count_rows(self._X) + ROW_COST) * width < TINY_PREDICTION:
                 return self._expand(self._tiles(is_small=True), X, expansion)[0]
             if accuracy == Accuracy() or self.fast_tiles is self.exact_tiles:
                 return self._expand(self.exact_tiles, X, expansion)[0]
