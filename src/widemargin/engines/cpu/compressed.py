@@ -8,12 +8,13 @@ from scipy import sparse
 
 from widemargin.arrays import Data, Floats, Indices, Ragged, as_dense, read_only, split_range
 from widemargin.compiling import compiled_lean
+from widemargin.engines.cpu.cutting import share_range
 from widemargin.engines.cpu.embedded import CHUNK_ENTRIES, LINK_COST, EmbeddedTiles
 from widemargin.engines.cpu.lanes import LANE_BYTES, MOST_LANES, aligned, lane_count, padded
 from widemargin.engines.cpu.links import as_multipliers
 from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, Rows, fill_tile
 from widemargin.engines.cpu.streaming import Room, Targets, add_outputs, add_products
-from widemargin.engines.cpu.tiles import Adder, scaled, share_range
+from widemargin.engines.cpu.tiles import Adder, scaled
 from widemargin.engines.embedding import Embedding
 from widemargin.problem import Expansion
 from widemargin.threads import Workers

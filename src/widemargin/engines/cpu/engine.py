@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.arrays import Data, Floats, count_rows, read_only, take_rows
+from widemargin.engines.cpu.called import CalledTiles
 from widemargin.engines.cpu.combined import CombinedTiles
 from widemargin.engines.cpu.compressed import NARROW, CompressedTiles
 from widemargin.engines.cpu.dense import DenseTiles
@@ -16,7 +17,8 @@ from widemargin.engines.cpu.manhattan import ManhattanTiles
 from widemargin.engines.cpu.remembered import remembering
 from widemargin.engines.cpu.skipping import SkippingTiles
 from widemargin.engines.cpu.state import CpuState
-from widemargin.engines.cpu.tiles import CalledTiles, GramTiles, Tiles
+from widemargin.engines.cpu.stored import GramTiles
+from widemargin.engines.cpu.tiles import Tiles
 from widemargin.engines.embedding import Embedding, check_range, needs_float64, rounding_scale
 from widemargin.engines.interface import Accuracy, Outcome, Resources, State
 from widemargin.kernels import Composite, Function, Kernel, Laplacian, Precomputed

@@ -3,7 +3,8 @@
 import numpy as np
 
 from widemargin.arrays import Floats, Indices, split_range
-from widemargin.engines.cpu.tiles import PARTS_AT_ONCE, Tiles, row_chunks, scaled
+from widemargin.engines.cpu.cutting import row_chunks
+from widemargin.engines.cpu.tiles import PARTS_AT_ONCE, Tiles, scaled
 from widemargin.threads import Workers
 
 #: With fewer rows, the tiles on the diagonal are too large a share for symmetry to pay.

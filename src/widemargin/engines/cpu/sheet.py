@@ -11,14 +11,9 @@ from widemargin.arrays import Floats, Indices, Ragged, split_range
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.batch import Blocks
 from widemargin.engines.cpu.block import POSITION_BITS, Block
+from widemargin.engines.cpu.cutting import TILE_MOVERS, row_chunks, share_range
 from widemargin.engines.cpu.lanes import MOST_LANES, aligned, padded
-from widemargin.engines.cpu.tiles import (
-    TILE_MOVERS,
-    Tiles,
-    row_chunks,
-    share_range,
-    without_twins,
-)
+from widemargin.engines.cpu.tiles import Tiles, without_twins
 from widemargin.engines.status import NOBODY
 from widemargin.threads import Workers
 
@@ -108,8 +103,8 @@ class Sheet(KeptRows):
     def __init__(self, tiles: Tiles, rows: Indices, budget: float, workers: Workers) -> None:
         super().__init__(tiles, rows, len(rows), budget, workers)
 
-    def fill(self, block: Block, members: Indices) -> int:
-        """Make every member's row of the block's matrix, and return their number."""
+    def fill(self, block: Block, members: Indices) -> None:
+        """Make every member's row of the block's matrix."""
         present = np.flatnonzero(members != NOBODY)
         columns = self._column_of[members]
         slots = self._slot_of[columns[present]]
@@ -134,7 +129,6 @@ class Sheet(KeptRows):
         self._workers.share(fill, self._tiles.chunks(len(new)))
         block.made_at[: len(members)] = -1
         block.made_at[np.concatenate([held, new])] = np.arange(len(present)) * len(members)
-        return len(present)
 
     @property
     def could_be_block(self) -> bool:

@@ -62,11 +62,10 @@ def solve_blocks(
     max_steps: int,
     tactics: Tactics,
     block: Block,
-    ready: int,
     momentum: Momentum,
     moves: Moves,
 ) -> None:
-    """Improve β in place, and list what moved. `ready` rows of a lone block are already made."""
+    """Improve β in place, and list what moved."""
     offsets, n_moved = variables.rows.offsets, ZERO
     for k in range(len(targets)):
         violation, n_variables = measures.violation[k], offsets[k + 1] - offsets[k]
@@ -80,7 +79,8 @@ def solve_blocks(
                     excess = variables.gradient[Unsigned(max(members[t], offsets[k]))] - centre
                     block.G[t] = min(max(excess / violation, -FAR), FAR)
                     n_members += members[t] != NOBODY
-            if not ready:
+            made = ZERO + (n_members if source is None else 0)
+            if source is not None:
                 open_source(source, block.rows[:size])
                 for t in range(size):
                     block.made_at[t], block.matrix[t] = -1, 0
@@ -94,7 +94,7 @@ def solve_blocks(
             task = Task(split, size, violation, scale, roundoff, enough, finished, cheap_steps)
 
             most = min(STEPS_A_VARIABLE * size, max_steps - measures.steps[k])
-            steps, made, a, c = ZERO, ready, 0.0, 0.0
+            steps, a, c = ZERO, 0.0, 0.0
             while True:
                 next_spell(block, momentum, size, a, c)
                 until = min(steps + min(size // 4, SPELL), most)

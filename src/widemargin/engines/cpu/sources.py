@@ -1,6 +1,7 @@
 """Where SMO gets a block's kernel values: from rows that it packs, or from a stored matrix.
 
-The two functions exist in compiled form only, and the source's type picks each one's body.
+With no source, the block has them all already. The two functions exist in compiled form only,
+and the source's type picks each one's body.
 """
 
 from typing import Any
@@ -15,7 +16,7 @@ from widemargin.engines.cpu.lanes import store, width
 from widemargin.engines.cpu.links import link_run
 from widemargin.engines.cpu.panels import RESERVED_LINES, ZERO, Panels, Unsigned, pack, products
 
-Source = Panels | NDArray[Any]
+Source = Panels | NDArray[Any] | None
 
 
 def open_source(source: Source, rows: Indices) -> None:
@@ -29,13 +30,15 @@ def make_row(source: Source, rows: Indices, size: int, i: int, out: NDArray[Any]
 
 @overload(open_source, jit_options=OPTIONS, strict=False)
 def _choose_open(source: Any, rows: Any) -> Any:
-    if isinstance(source, types.Array):
+    if isinstance(source, types.Array | types.NoneType):
         return lambda source, rows: None
     return lambda source, rows: pack(source, rows, ZERO)
 
 
 @overload(make_row, jit_options=OPTIONS, strict=False)
 def _choose_make_row(source: Any, rows: Any, size: Any, i: Any, out: Any, at: Any) -> Any:
+    if isinstance(source, types.NoneType):
+        return lambda source, rows, size, i, out, at: None
     return _copy_row if isinstance(source, types.Array) else _compute_row
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from widemargin.arrays import Floats, Indices, Ragged, read_only
+from widemargin.arrays import Floats, Indices, Ragged
 from widemargin.engines.cpu.batch import Blocks, Moves, Variables, movability
 from widemargin.engines.cpu.block import Block
 from widemargin.engines.cpu.lanes import MOST_LANES, aligned, padded
@@ -89,17 +89,16 @@ class CpuState:
         return self._measures
 
     def solve(self, max_steps: int) -> None:
-        tiles, blocks, block, ready = self._tiles, self._blocks, self._block, 0
+        tiles, blocks, block = self._tiles, self._blocks, self._block
         if not tiles.is_compiled:
             sheet, members = self._current_sheet(), blocks.members[0, : blocks.ends[0, 1]]
             most = steps_on_sheet(self._batch.n_groups, self._measures, len(self._active.beta))
             if most and sheet.could_be_block:
-                block, blocks = sheet.as_block(members)
-                ready, max_steps = len(block.rows), min(max_steps, most)
+                (block, blocks), max_steps = sheet.as_block(members), min(max_steps, most)
             else:
-                ready = sheet.fill(block, members)
+                sheet.fill(block, members)
         limits = self._measures, self._targets, max_steps, self._tactics
-        work = block, ready, self._momentum, self._moves
+        work = block, self._momentum, self._moves
         solve_blocks(
             self._source, tiles.diagonal, tiles.roundoff, self._active, blocks, *limits, *work
         )
@@ -165,11 +164,7 @@ class CpuState:
     def _make_room(self) -> None:
         room = self._blocks.members.shape[1]
         self._block = Block.with_room(room, aligned(self._tiles.dtype, room * room))
-        # A sheet makes all of a block's rows ahead, so its source is never read.
-        tiles = self._tiles
-        self._source = (
-            tiles.source(room) if tiles.is_compiled else read_only(np.empty((0, 0), tiles.dtype))
-        )
+        self._source = self._tiles.source(room) if self._tiles.is_compiled else None
 
     def _current_sheet(self) -> Sheet:
         if self._sheet is None:

@@ -9,7 +9,8 @@ import numpy as np
 from widemargin.arrays import Data, Floats, Indices, split_range
 from widemargin.engines.cpu import CpuEngine
 from widemargin.engines.cpu.state import CpuState
-from widemargin.engines.cpu.tiles import GramTiles, Tiles
+from widemargin.engines.cpu.stored import GramTiles
+from widemargin.engines.cpu.tiles import Tiles
 from widemargin.engines.dask.chunks import interleave
 from widemargin.engines.dask.ledger import Store
 from widemargin.engines.dask.messages import Offer
