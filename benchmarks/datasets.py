@@ -1,4 +1,4 @@
-"""The public data sets that the benchmarks use, shuffled and scaled in one way."""
+"""The data sets that the benchmarks use, shuffled and scaled in one way."""
 
 import gzip
 import os
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from sklearn.datasets import make_classification
 
 SHARED = Path(os.environ.get("WIDEMARGIN_SHARED", Path(__file__).parents[2] / "shared"))
 FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
@@ -17,6 +18,9 @@ def read(name: str) -> tuple[np.ndarray | sparse.csr_array, np.ndarray]:
     if name == "fashion":
         pixels = _read_idx("train-images-idx3-ubyte.gz", header=16)
         return pixels.reshape(-1, 784), _read_idx("train-labels-idx1-ubyte.gz", header=8)
+    if name.startswith("noise-"):  # This many columns, of which a fifth tell the class.
+        columns = int(name.removeprefix("noise-"))
+        return make_classification(10_000, columns, n_informative=columns // 5, random_state=0)
     stored = np.load(SHARED / "data" / f"{name}.npz")
     if "X" in stored:
         return stored["X"], stored["y"]

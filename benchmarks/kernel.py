@@ -1,6 +1,7 @@
 """Kernel fits and predictions, beside the faster of scikit-learn and scikit-learn-intelex.
 
     python -m benchmarks.kernel [SET ...]
+    python -m benchmarks.kernel --others
 
 The peers get float32 and a 1024 MB cache. We get float64 and the defaults.
 """
@@ -33,6 +34,15 @@ CASES = {
     "cpu_act": ("cpu_act", None, 10),
     "california": ("california", None, 10),
     "fashion": ("fashion", 20000, 10),
+}
+#: Further public sets, and then dense noise, where we lead by the least.
+OTHERS = {
+    "abalone": ("abalone", None, 10),
+    "adult": ("adult", 20000, 1),
+    "cod_rna": ("cod_rna", 30000, 10),
+    "ijcnn1": ("ijcnn1", None, 10),
+    "splice": ("splice", None, 10),
+    **{f"noise-{columns}": (f"noise-{columns}", 8000, 10) for columns in (50, 100, 300)},
 }
 #: A peer that is this many times slower than the other on a sample of the rows is not run in full.
 OUTRUN, SAMPLE_ROWS = 2.0, 4000
@@ -74,7 +84,7 @@ def main(labels: list[str]) -> None:
     )
     ratios = []
     for label in labels:
-        name, rows, C = CASES.get(label, (label, None, 10))
+        name, rows, C = (CASES | OTHERS).get(label, (label, None, 10))
         (X, y), kind = load(name, rows), "SVR" if name in REGRESSION else "SVC"
         model = getattr(widemargin, kind)(C=C)
         model.fit(X, y)  # The path depends on the size, and each is compiled on first use.
@@ -88,4 +98,4 @@ def main(labels: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(CASES))
+    main(list(OTHERS) if sys.argv[1:] == ["--others"] else sys.argv[1:] or list(CASES))
