@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -33,6 +34,8 @@ WORTH_SKIPPING = 0.6
 #: Small problems are loaded together, which spares each a Python loop of its own. There are at
 #: least this many batches, as long as each has between these numbers of variables.
 FEWEST_BATCHES, BATCH_VARIABLES = 4, (4096, 65536)
+#: Where an entry costs more multiply-adds than this, fewer variables are worth a thread.
+USUAL_COST = 32
 #: The cache is cut into a fixed number of shares, so that the thread count changes no result.
 CACHE_SHARES = 16
 #: Below this many multiply-adds, a prediction costs less than the choice of a faster path.
@@ -56,7 +59,7 @@ class CpuEngine:
             check_range(exact.magnitudes)
             cache = self._resources.cache_size * 2**20
             fast, kept = remembering(exact.fast(self.workers), problems, room=cache / 2)
-            batches = gather_batches(problems, together=fast.is_compiled)
+            batches = gather_batches(problems, fast.is_compiled, fast.cost)
             shares = min(len(batches), CACHE_SHARES)
             budget = (cache - kept) / shares
 
@@ -138,10 +141,13 @@ def _kind_of_tiles(
     return CompressedTiles if is_thin else SkippingTiles if share <= WORTH_SKIPPING else DenseTiles
 
 
-def gather_batches(problems: Sequence[DualProblem], together: bool) -> list[list[int]]:
+def gather_batches(
+    problems: Sequence[DualProblem], together: bool, cost: float = USUAL_COST
+) -> list[list[int]]:
     """Number the problems of each batch, the largest first so that the threads end together."""
     sizes = [len(problem.rows) for problem in problems]
     fewest, most = BATCH_VARIABLES
+    fewest = math.ceil(fewest * min(USUAL_COST / cost, 1))
     count = max(min(sum(sizes) // fewest, FEWEST_BATCHES), -(-sum(sizes) // most), 1)
     count = min(count + count % 2 * (count > 1), len(sizes)) if together else len(sizes)
     batches: list[list[int]] = [[] for _ in range(count)]
