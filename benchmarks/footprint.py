@@ -4,12 +4,13 @@ python -m benchmarks.footprint [memory] [start]
 """
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
-from functools import partial
+import time
 
-from benchmarks.timing import print_header, print_row, seconds
+from benchmarks.timing import print_header, print_row
 
 CACHE_MB = 100
 FIT = """
@@ -27,10 +28,11 @@ assert widemargin.SVC(cache_size={cache}).fit(X, y).certificate_.converged
 print(megabytes("VmHWM") - before)
 """
 FIRST_PREDICTION = """
-import numpy as np
+import time, numpy as np
 from {library} import SVC
 X = np.random.default_rng(0).normal(size=({rows}, 10))
 SVC().fit(X, X[:, 0] > 0).predict(X)
+print(time.time())
 """
 
 
@@ -50,6 +52,11 @@ def memory() -> None:
             )
 
 
+def time_to_predict(code: str, cache: str) -> float:
+    began = time.time()
+    return float(python(code, NUMBA_CACHE_DIR=cache)) - began
+
+
 def start() -> None:
     print_header("rows", "scikit-learn, s", "ours, s", "ours the first time ever, s")
     for rows in (100, 2000):
@@ -58,10 +65,11 @@ def start() -> None:
             for name in ("sklearn.svm", "widemargin")
         )
         with tempfile.TemporaryDirectory() as cache:
-            run = partial(python, NUMBA_CACHE_DIR=cache)
-            first = seconds(partial(run, ours), budget=1e-9)
-            times = [seconds(partial(run, code), budget=3) for code in (peer, ours)]
-        print_row(rows, *(f"{time:.1f}" for time in (*times, first)))
+            python("from widemargin import SVC", PYTHONDONTWRITEBYTECODE="")  # As pip leaves it.
+            first = time_to_predict(ours, cache)
+            turns = [[time_to_predict(code, cache) for code in (peer, ours)] for _ in range(5)]
+        times = map(statistics.median, zip(*turns, strict=True))
+        print_row(rows, *(f"{taken:.1f}" for taken in (*times, first)))
 
 
 if __name__ == "__main__":

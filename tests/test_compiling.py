@@ -1,10 +1,13 @@
 """The package works where nothing is writable, and loads nothing that it does not need."""
 
 import importlib.util
+import itertools
+import math
 import subprocess
 import sys
 
 from numba.core import caching
+from numpy.testing import assert_array_equal
 
 from widemargin import compiling
 
@@ -29,7 +32,7 @@ def test_compiles_where_nothing_is_writable(tmp_path, monkeypatch):
 
 def test_a_change_in_a_file_two_imports_away_changes_the_cached_name(tmp_path, monkeypatch):
     monkeypatch.setattr(compiling, "PACKAGE", tmp_path)
-    for name in "compiling", "linking", "other":
+    for name in "compiling", "shortcuts", "other":
         (tmp_path / f"{name}.py").touch()
     (tmp_path / "caller.py").write_text("from widemargin.room.near import f")
     (tmp_path / "room").mkdir()
@@ -55,3 +58,23 @@ def test_an_estimator_loads_no_extra_and_no_command_line_library():
     assert not {"torch", "triton", "dask", "onnx", "matplotlib", "typer", "sklearn.svm"} & set(
         loaded
     )
+
+
+def test_min_and_max_agree_with_pythons_on_nan_and_mixed_types(tmp_path):
+    module = import_source(
+        tmp_path / "both.py", "@compiled\ndef f(a, b): return min(a, b), max(a, b)"
+    )
+    for a, b in itertools.permutations([-2, 3, 0.5, math.nan, -math.inf], 2):
+        assert_array_equal(module.f(a, b), (min(a, b), max(a, b)))
+
+
+def test_cached_loops_run_in_a_new_process_without_the_compiler(tmp_path):
+    (tmp_path / "total.py").write_text(
+        "import sys, numpy as np\n"
+        "from widemargin.compiling import compiled_lean\n"
+        "@compiled_lean\n"
+        "def ends(x): return x[0] + x[-1]\n"
+        "print(ends(np.arange(3.0, 7)), 'numba.np.linalg' in sys.modules)"
+    )
+    runs = [subprocess.check_output([sys.executable, tmp_path / "total.py"]) for _ in range(2)]
+    assert [run.split() for run in runs] == [[b"9.0", b"True"], [b"9.0", b"False"]]

@@ -4,14 +4,16 @@ import gc
 import hashlib
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
-from widemargin.linking import OnePassCompiler
+from widemargin.shortcuts import LeanCache, QuickCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,7 +24,7 @@ OPTIONS: dict[str, Any] = {
     # Without "nnan" and "ninf", so that an overflow stays visible.
     "fastmath": {"contract", "reassoc"},
     "no_cfunc_wrapper": True,
-    "pipeline_class": OnePassCompiler,
+    "pipeline_class": QuickCompiler,
 }
 #: With no array expressions to fuse, a function is spared the search for them.
 LOOPS_ONLY = {"no_rewrites": True}
@@ -30,7 +32,7 @@ LOOPS_ONLY = {"no_rewrites": True}
 
 def compiled(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk where something is writable."""
-    return _cached(function, OPTIONS)
+    return _cached(function, OPTIONS, FunctionCache)
 
 
 def compiled_lean(function: Function) -> Function:
@@ -38,15 +40,15 @@ def compiled_lean(function: Function) -> Function:
 
     Without reference counts it compiles in half the time, and its loops hold no atomic updates.
     """
-    return _cached(function, OPTIONS | LOOPS_ONLY | {"_nrt": False})
+    return _cached(function, OPTIONS | LOOPS_ONLY | {"_nrt": False}, LeanCache)
 
 
-def _cached(function: Function, options: dict[str, Any]) -> Function:
+def _cached(function: Function, options: dict[str, Any], store: type[FunctionCache]) -> Function:
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # Numba found no folder that it may write to.
-        return numba.njit(**options)(function)
+    dispatcher = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # Numba found no folder that it may write to.
+        dispatcher._cache = store(function)
+    return dispatcher
 
 
 def inner(function: Function) -> Function:
