@@ -8,7 +8,6 @@ from widemargin.analysis.rounds import rounds_of
 X, y = make_classification(1500, 6, random_state=0)
 
 
-@pytest.mark.usefixtures("engines_early")
 @pytest.mark.parametrize("model", [SVC(), NuSVC(), SVR(), OneClassSVM()])
 def test_rounds_end_at_the_certificate(model):
     rounds = model.fit(X, y).rounds_

@@ -20,10 +20,7 @@ from widemargin import SVC, SVCCV, SVR, SVRCV
 from widemargin.kernels import RBF, Laplacian, Linear, Polynomial, Sigmoid
 
 needs_extra = pytest.mark.skipif(not find_spec("triton"), reason="needs the cuda extra")
-pytestmark = [
-    pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_extra)]),
-    pytest.mark.usefixtures("engines_early"),
-]
+pytestmark = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_extra)])
 
 
 def assert_matches_libsvm(model, X, y, weights=None):

@@ -86,3 +86,10 @@ def test_one_class_round_the_origin_claims_no_optimum(kernel):
     assert abs(proof.dual) < 1e-9
     assert not proof.converged
     assert proof.gap == (proof.primal - proof.dual) / max(abs(proof.primal), abs(proof.dual))
+
+
+def test_a_one_class_gamma_does_not_depend_on_where_a_wild_row_stands():
+    rows = 1 + 1e-3 * np.random.default_rng(0).normal(size=(3000, 2))
+    rows[5] = 1e3
+    gammas = [OneClassSVM().fit(np.roll(rows, k, axis=0)).kernel_.gamma for k in (0, 1)]
+    assert gammas == pytest.approx([1 / (2 * rows.var())] * 2)

@@ -13,7 +13,6 @@ from widemargin import SVC, SVR, OneClassSVM
 from widemargin.engines.cpu.combined import CombinedTiles
 from widemargin.kernels import RBF, Laplacian, Linear, Polynomial, Sigmoid, Spectrum
 
-pytestmark = pytest.mark.usefixtures("engines_early")
 X, y = make_classification(900, 5, n_informative=4, n_redundant=0, n_classes=3, random_state=0)
 DEFINITIONS = [
     (RBF(0.5), lambda A, B: pairwise.rbf_kernel(A, B, 0.5)),

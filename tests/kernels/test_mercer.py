@@ -100,3 +100,10 @@ def test_a_valid_matrix_keeps_its_certificate_even_from_float32(n, is_sampled):
     certificate = SVC(kernel="precomputed").fit(gram, y[:n]).certificate_
     assert certificate.converged
     assert ("sample" in certificate.reason) == is_sampled
+
+
+def test_rounding_in_a_few_small_rows_is_judged_against_the_whole_matrix():
+    rows = np.random.default_rng(0).normal(size=(500, 5))
+    rows[:32] *= 0.03
+    gram = np.round(rows @ rows.T, 5)
+    assert SVC(kernel="precomputed").fit(gram, rows[:, 0] > 0).certificate_.converged

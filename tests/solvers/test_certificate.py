@@ -9,8 +9,6 @@ from tests.oracle import assert_true_certificate
 from tests.samples import NAMES, build, sample
 from widemargin import SVC, NuSVR
 
-pytestmark = pytest.mark.usefixtures("engines_early")
-
 
 @pytest.mark.parametrize("n_rows", [150, 1200])
 @pytest.mark.parametrize("C", [1e-3, 1e-1, 10, 1e3, 1e4])

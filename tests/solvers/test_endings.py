@@ -11,8 +11,6 @@ from tests.oracle import assert_true_certificate
 from tests.samples import sample
 from widemargin import SVC, NuSVC
 
-pytestmark = pytest.mark.usefixtures("engines_early")
-
 
 def test_running_out_of_time_leaves_a_usable_model_with_a_true_certificate():
     X, y = sample("SVC", 6000, n_classes=3)

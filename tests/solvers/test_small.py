@@ -31,8 +31,8 @@ def test_it_finds_the_general_solvers_optimum(name, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "options"), [("SVC", {}), ("SVC", {"C": 30}), ("NuSVC", {"nu": 0.1})]
 )
-def test_a_thousand_rows_need_no_engine(name, options, kernel, without_engines):
-    X, y = make_blobs(1100, 6, centers=3, cluster_std=3, random_state=0)
+def test_rows_made_on_first_use_are_the_same_on_any_threads(name, options, kernel, without_engines):
+    X, y = make_blobs(590, 6, centers=3, cluster_std=3, random_state=0)
     models = [build(name, kernel=kernel, n_jobs=n, **options).fit(X, y) for n in (1, 2)]
     assert_true_certificate(models[0], X, y)
     assert_array_equal(*(model.dual_coef_ for model in models))

@@ -13,9 +13,8 @@ from widemargin.engines.cpu.compressed import NARROW
 from widemargin.engines.cpu.engine import FEW_NONZEROS
 from widemargin.engines.cpu.links import blank_tile, link_in_place
 from widemargin.engines.embedding import FARTHEST, Embedding, check_range
-from widemargin.engines.interface import Resources
 from widemargin.engines.remote import RemoteRows
-from widemargin.engines.rows import Gram, LazyGram, Rows, flat_with_room
+from widemargin.engines.rows import Gram, GramRows, LazyGram, flat_with_room
 from widemargin.kernels import Composite, Kernel, Link, Precomputed, ProductForm
 from widemargin.problem import SMALL
 from widemargin.threads import Workers, single_threaded_blas
@@ -30,9 +29,6 @@ COLUMN_PARTS, PART_WORK = 4, 2e7
 FULL_SHARE = 0.1
 #: Most rows of text become support vectors, and their products cost little when made all at once.
 LARGEST_SPARSE = 2048
-#: Up to this many dense rows, and entries in all, an engine's start and proof would be most of an
-#: easy fit's time. The cache must hold their Gram matrix once for each of this many threads.
-LARGEST_LAZY, LAZY_ENTRIES, LAZY_COPIES = 1536, 64_000, 8
 
 
 class StoredGram(NamedTuple):
@@ -41,9 +37,9 @@ class StoredGram(NamedTuple):
     #: aᵢ such that rounding changes Kᵢⱼ by about roundoff × aᵢ × aⱼ.
     magnitudes: Floats
 
-    def rows(self) -> Rows:
+    def rows(self) -> GramRows:
         n = len(self.matrix)
-        return Rows(self.matrix.ravel(), n * np.arange(n), self.matrix.diagonal().copy())
+        return GramRows(self.matrix.ravel(), n * np.arange(n), self.matrix.diagonal().copy())
 
     def block(self, chosen: Indices) -> Floats:
         return self.matrix[np.ix_(chosen, chosen)]
@@ -62,12 +58,6 @@ def largest_to_store(kernel: Kernel, X: Data) -> int:
     if sparse.issparse(X):
         return LARGEST_SPARSE if X.shape[1] > NARROW else 0
     return SMALL if X.shape[1] > FEW_NONZEROS else 0
-
-
-def suits_lazy_rows(X: Data, resources: Resources) -> bool:
-    if not (isinstance(X, np.ndarray) and len(X) <= LARGEST_LAZY and X.size <= LAZY_ENTRIES):
-        return False
-    return LAZY_COPIES * 8 * len(X) ** 2 <= resources.cache_size * 2**20
 
 
 def lazy_gram_of(kernel: Kernel, X: Data, workers: Workers) -> Gram:

@@ -22,7 +22,8 @@ CHUNK_ENTRIES = 1 << 17
 #: would have copied them.
 MOST_LONG_ROWS, MOST_PARTS = 256, 20
 #: BLAS uses one thread anyway for fewer multiply-adds than this, and telling it to takes longer.
-UNTHREADED = 200_000
+#: It also threads a dot product that is longer than the second number.
+UNTHREADED, UNTHREADED_DOT = 200_000, 10_000
 
 
 def is_plain(kernel: Kernel, vectors: Data, X: Data, device: str) -> bool:
@@ -49,7 +50,8 @@ def decide_plainly(
             return add_up(kernel(rows, vectors), expansion)
 
     width = X.shape[1] if getattr(X, "ndim", 1) == 2 else 0
-    if count_rows(X) * count_rows(vectors) * (width + len(expansion.coefficients)) < UNTHREADED:
+    work = count_rows(X) * count_rows(vectors) * (width + len(expansion.coefficients))
+    if work < UNTHREADED and max(count_rows(vectors), width) <= UNTHREADED_DOT:
         return decide(X)
     with single_threaded_blas:
         if not isinstance(kernel, Precomputed):

@@ -31,7 +31,7 @@ class Recipe(NamedTuple):
     degree: int = 0
 
 
-class Rows(NamedTuple):
+class GramRows(NamedTuple):
     """Row i of the Gram matrix is at `values[starts[i]:]`, once that start is not negative."""
 
     values: Floats
@@ -48,7 +48,7 @@ class Gram(Protocol):
     def magnitudes(self) -> Floats:
         """aᵢ such that rounding changes Kᵢⱼ by about roundoff × aᵢ × aⱼ."""
 
-    def rows(self) -> Rows:
+    def rows(self) -> GramRows:
         """Rows for this thread alone."""
 
     def block(self, chosen: Indices) -> Floats:
@@ -68,12 +68,12 @@ class LazyGram:
         self._diagonal = apply_link(form, squares + (shifts + shifts))
         self._by_thread: dict[int, Rows] = {}
 
-    def rows(self) -> Rows:
+    def rows(self) -> GramRows:
         if (thread := threading.get_ident()) not in self._by_thread:
             n = len(self._X)
             space, starts = np.empty(n * n + LANES), np.full(n + 1, -1)
             starts[n] = 0
-            made = Rows(read_only(space), starts, self._diagonal, space, self._recipe)
+            made = GramRows(read_only(space), starts, self._diagonal, space, self._recipe)
             self._by_thread[thread] = made
         return self._by_thread[thread]
 
@@ -89,7 +89,7 @@ def flat_with_room(values: Floats, factor: float = 1.0) -> Floats:
 
 
 @inlined
-def row_start(rows: Rows, i: Any) -> Any:
+def row_start(rows: GramRows, i: Any) -> Any:
     """Where row i starts. It is made if it has to be."""
     if rows.starts[i] < 0:
         _make_row(rows.recipe, np.int64(i), rows.starts, rows.space)

@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin.arrays import Data, Floats, Indices, as_dense
+from widemargin.arrays import Data, Floats, Indices, as_dense, split_range
 from widemargin.engines.remote import at_hand
 from widemargin.estimators.inputs import locate_targets
 from widemargin.estimators.survey import SMALLEST
-from widemargin.problem import SMALL, Certificate, DualProblem, Solution
+from widemargin.problem import Certificate, DualProblem, Solution
 
 #: The unit is at most this many typical differences. Ordinary data has one or two to the unit.
 MOST_TYPICAL = 10
@@ -26,6 +26,7 @@ USUAL_TOL = 1e-3
 #: While gamma × ‖x − z‖² stays below this, an RBF kernel is 1 − gamma × ‖x − z‖² to six digits of
 #: its second term. A one-class model then has the same region whatever gamma is.
 FLATTEST = 1e-6
+ROWS_AT_ONCE = 1 << 14
 
 
 def share_for_targets(targets: Floats, weights: Floats, C: float, tol: float) -> float:
@@ -42,10 +43,12 @@ def share_for_gram(gram: Floats, tol: float) -> float:
 
 def resolvable_gamma(gamma: float, X: Data, rows: Indices) -> float:
     """Raise a gamma under which these rows look alike, as timestamps do, up to `FLATTEST`."""
-    for some in rows[[0, -1]], rows[:: 1 + len(rows) // SMALL]:  # Two rows mostly settle it.
-        points = at_hand(X[some])
-        diagonal = float((as_dense(points.max(axis=0) - points.min(axis=0)) ** 2).sum())
-        if gamma * diagonal >= FLATTEST:
+    lowest = highest = as_dense(at_hand(X[rows[:1]]))
+    for some in rows[-1:], *(rows[part] for part in split_range(len(rows), ROWS_AT_ONCE)):
+        points = at_hand(X[some])  # The first and the last row mostly settle it.
+        lowest = np.minimum(lowest, as_dense(points.min(axis=0)))
+        highest = np.maximum(highest, as_dense(points.max(axis=0)))
+        if gamma * (diagonal := float(((highest - lowest) ** 2).sum())) >= FLATTEST:
             return gamma
     return FLATTEST / diagonal if diagonal > SMALLEST**2 else gamma
 

@@ -18,14 +18,14 @@ from widemargin.arrays import (
 )
 from widemargin.compiling import compiled_lean
 from widemargin.engines.remote import at_hand
-from widemargin.kernels import Domain, Kernel, Precomputed
+from widemargin.kernels import Domain, Kernel, Precomputed, Sigmoid
 from widemargin.kernels.mercer import ROUNDING_32, ROUNDING_64, is_valid
 from widemargin.problem import SMALL, Certificate
 from widemargin.threads import Workers
 
 #: A precomputed matrix is read by up to this many tasks, of at least this many rows.
 MOST_TASKS, FEWEST_ROWS = 16, 512
-#: Most invalid kernels fail on this many rows already, which spares them the whole test.
+#: A sigmoid mostly fails on this many rows already, which spares it the whole test.
 FIRST_LOOK = 32
 NOT_A_KERNEL = (
     "the kernel fails Mercer's test on these rows, so the gap does not bound the distance to the "
@@ -79,7 +79,8 @@ def qualify(
     if kernel.is_mercer:
         return certificate
     sample = _sample(rows, support)
-    samples = [sample[:FIRST_LOOK], sample] if len(sample) > 4 * FIRST_LOOK else [sample]
+    looks_first = isinstance(kernel, Sigmoid) and len(sample) > 4 * FIRST_LOOK
+    samples = [sample[:FIRST_LOOK], sample] if looks_first else [sample]
     passes = is_symmetric and all(_passes(kernel, X, some) for some in samples)
     if passes and len(rows) <= SMALL:
         return certificate

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from widemargin.arrays import Data, count_rows, take_rows
 from widemargin.engines.choice import make_engine
-from widemargin.engines.gram import gram_of, largest_to_store, lazy_gram_of, suits_lazy_rows
+from widemargin.engines.gram import gram_of, largest_to_store, lazy_gram_of
 from widemargin.engines.interface import Engine, Resources
 from widemargin.engines.remote import RemoteRows
 from widemargin.engines.rows import Gram
@@ -33,8 +33,6 @@ SMO_VARIABLES, SMO_STEPS, SMO_STEPS_A_VARIABLE = 3000, 3000, 4
 SMO_TURNS = 3
 #: The share of the cache that stored Gram matrices may take. The solver copies parts of them.
 CACHE_SHARE = 0.5
-#: A start with more support vectors than this shows that too many kernel rows would be used.
-FEW_SUPPORTS = 128
 
 Result = TypeVar("Result")
 Solved = dict[int, Solution]
@@ -66,15 +64,8 @@ class Router:
     @cached_property
     def _gram(self) -> Gram:
         # Lazy rows are made for each thread, which only a small matrix can afford.
-        is_small = count_rows(self._X) <= SMALL or suits_lazy_rows(self._X, self._resources)
+        is_small = count_rows(self._X) <= SMALL
         return (lazy_gram_of if is_small else gram_of)(self._kernel, self._X, self._workers)
-
-    def _is_lazy(self, problems: Sequence[DualProblem]) -> bool:
-        """Whether data that is not small should go without an engine too, as an easy fit can."""
-        first = problems[0]
-        is_few = first.start is None or int(np.count_nonzero(first.start)) <= FEW_SUPPORTS
-        is_product = self._kernel.product_form() is not None and not first.form.has_twins
-        return is_few and is_product and suits_lazy_rows(self._X, self._resources)
 
     def _solve_stored(
         self, problems: Sequence[DualProblem], limits: Limits, exactly: bool, turns: int
@@ -83,12 +74,11 @@ class Router:
         if limits.traces_gap or self._resources.device.startswith("cuda"):
             return {}
         n, room = count_rows(self._X), CACHE_SHARE * self._resources.cache_size * 2**20 / 8
-        is_lazy = n > SMALL and self._is_lazy(problems)
-        largest = n if is_lazy else largest_to_store(self._kernel, self._X)
+        largest = largest_to_store(self._kernel, self._X)
         if not (chosen := [k for k, one in enumerate(problems) if len(one.rows) <= largest]):
             return {}
         aim = min(AIM * limits.tol, LAST_DIGITS) if exactly else AIM * limits.tol
-        is_free = is_lazy or n <= SMALL or isinstance(self._kernel, Precomputed)
+        is_free = n <= SMALL or isinstance(self._kernel, Precomputed)
 
         def solve_alone(k: int) -> Solution | None:
             rows, places = np.unique(problems[k].rows, return_inverse=True)
@@ -131,7 +121,7 @@ class LinearRouter(Router):
     def _centred(self) -> Router:
         (design, centre), X = self._prepared, self._X
         if centre.any():  # The design may have been made sparse, which pays only on large data.
-            X = X - centre if suits_lazy_rows(X, self._resources) else design.X
+            X = X - centre if isinstance(X, np.ndarray) and len(X) <= SMALL else design.X
         return Router(self._kernel, X, self._resources)
 
     def _solve_centred(
@@ -156,10 +146,8 @@ class LinearRouter(Router):
         allowance = SMO_STEPS + SMO_STEPS_A_VARIABLE * max(len(problems[k].rows) for k in small)
         is_all_there_is = 0 <= limits.max_iter <= allowance
         is_plain = not (is_all_there_is or limits.traces_gap) and self._resources.device == "cpu"
-        is_small = count_rows(self._X) <= SMALL
-        if is_plain and (is_small or self._centred._is_lazy(problems)):
-            turns = SMO_TURNS if is_small else 1
-            return self._centred._solve_stored(problems, limits, exactly, turns)
+        if is_plain and count_rows(self._X) <= SMALL:
+            return self._centred._solve_stored(problems, limits, exactly, SMO_TURNS)
         trial = replace(
             limits, max_iter=limits.max_iter if is_all_there_is else allowance, advance=None
         )

@@ -1,4 +1,4 @@
-"""Small problems on a stored Gram matrix, where a Python loop of rounds would be all the cost.
+"""Small problems on kept kernel rows, where a Python loop of rounds would be all the cost.
 
 Whatever this leaves unfinished goes to the general solver, which knows how to end and say why.
 """

@@ -1,4 +1,4 @@
-"""One round of SMO on a stored Gram matrix: gather the variables in play, and move pairs."""
+"""One round of SMO on kept kernel rows: gather the variables in play, and move pairs."""
 
 from typing import Any, NamedTuple
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from widemargin.arrays import Floats, Indices
 from widemargin.compiling import inlined, inner
-from widemargin.engines.rows import Rows, row_start
+from widemargin.engines.rows import GramRows, row_start
 from widemargin.engines.status import SNAP
 from widemargin.solvers.dual import EXACT
 
 #: A round is padded to a multiple of this, so that its loops have no scalar remainder.
-LANES = 8
+PADDED_TO = 8
 #: A key is a float's bits with these lowest ones given over to a position, so that one integer
 #: maximum, which vectorises, finds both.
 POSITION_BITS = 0xFFFF
@@ -46,7 +46,7 @@ class Room(NamedTuple):
 
     @classmethod
     def holding(cls, variables: int) -> "Room":
-        size = (variables // LANES + 2) * LANES
+        size = (variables // PADDED_TO + 2) * PADDED_TO
         places = np.empty((3, size), np.int64)
         return cls(np.empty((5, size)), places, np.empty(size * size), np.empty((2, 2)))
 
@@ -76,7 +76,7 @@ def gather(
                 room[UP, size], room[DOWN, size] = 0 if rises else np.inf, 0 if falls else np.inf
                 room[OWN, size] = diagonal[rows[v]]
                 size, is_settled = size + 1, is_settled & rises & falls
-        while size % LANES:
+        while size % PADDED_TO:
             places[VARIABLE, size], places[ROW, size] = span[0], 0
             room[G, size], room[OWN, size], room[UP, size], room[DOWN, size] = 0, 0, np.inf, np.inf
             size += 1
@@ -85,7 +85,7 @@ def gather(
 
 @inner
 def move_pairs(
-    gram: Rows,
+    gram: GramRows,
     variables: Variables,
     ends: tuple[int, int],
     enough: float,
@@ -136,7 +136,9 @@ def move_pairs(
 
 
 @inlined
-def _ensure_row(gram: Rows, places: Indices, size: int, i: int, matrix: Floats, made: int) -> int:
+def _ensure_row(
+    gram: GramRows, places: Indices, size: int, i: int, matrix: Floats, made: int
+) -> int:
     """Gather member i's kernel row, unless it is there. `made` counts entries."""
     if places[MADE_AT, i] >= 0:
         return made

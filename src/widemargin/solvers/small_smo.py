@@ -1,4 +1,4 @@
-"""SMO on a stored Gram matrix in float64, with every round of every problem in one compiled call.
+"""SMO on kept kernel rows in float64, with every round of every problem in one compiled call.
 
 A round gathers the variables that some pair would move, solves them to a share of their violation,
 and brings the other gradients up to date. Late rounds therefore see little but the free variables.
@@ -11,7 +11,7 @@ import numpy as np
 from widemargin.arrays import Floats, Indices
 from widemargin.compiling import compiled_lean, inlined, inner
 from widemargin.engines.embedding import NOISE
-from widemargin.engines.rows import Rows, row_start
+from widemargin.engines.rows import GramRows, row_start
 from widemargin.problem import Form
 from widemargin.solvers.dual import EXACT, USUAL_NOISE
 from widemargin.solvers.small_round import (
@@ -48,7 +48,7 @@ class Progress(NamedTuple):
 
 @compiled_lean
 def descend(
-    gram: Rows,
+    gram: GramRows,
     magnitudes: Floats,
     form: int,
     offsets: Indices,
@@ -82,7 +82,7 @@ def descend(
 
 
 @inner
-def _refresh(gram: Rows, variables: Variables, span: Any) -> None:
+def _refresh(gram: GramRows, variables: Variables, span: Any) -> None:
     for v in range(*span):
         variables.gradient[v] = variables.p[v]
     for v in range(*span):
@@ -91,7 +91,7 @@ def _refresh(gram: Rows, variables: Variables, span: Any) -> None:
 
 @inner
 def _update(
-    gram: Rows, variables: Variables, span: Any, size: int, room: Floats, places: Indices
+    gram: GramRows, variables: Variables, span: Any, size: int, room: Floats, places: Indices
 ) -> None:
     for t in range(size):
         v = Unsigned(places[VARIABLE, t])
@@ -100,7 +100,7 @@ def _update(
 
 
 @inlined
-def _add_effect(gram: Rows, variables: Variables, span: Any, mover: Any, change: float) -> None:
+def _add_effect(gram: GramRows, variables: Variables, span: Any, mover: Any, change: float) -> None:
     if change:
         rows, gradient = variables.rows, variables.gradient
         row = row_start(gram, Unsigned(rows[mover]))

@@ -16,8 +16,6 @@ from widemargin.estimators.pairs import count_votes
 from widemargin.kernels import RBF, Linear, Link, Polynomial, Sigmoid
 from widemargin.problem import Expansion
 
-pytestmark = pytest.mark.usefixtures("engines_early")
-
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(

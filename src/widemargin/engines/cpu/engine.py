@@ -39,8 +39,9 @@ USUAL_COST = 32
 #: The cache is cut into a fixed number of shares, so that the thread count changes no result.
 CACHE_SHARES = 16
 #: Below this many multiply-adds, a prediction costs less than the choice of a faster path.
-#: Each row costs it as much as the second number of further support vectors.
-TINY_PREDICTION, ROW_COST = 4e6, 200
+TINY_PREDICTION = 4e6
+#: On the plain path, preparing a row costs as much as its entries with this many support vectors.
+ROW_COST = 200
 #: Small data stays in float64, where the medians of this many rows are centre enough.
 SMALL_SAMPLE = 7
 

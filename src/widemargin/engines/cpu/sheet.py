@@ -12,7 +12,7 @@ from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.batch import Blocks
 from widemargin.engines.cpu.block import POSITION_BITS, Block
 from widemargin.engines.cpu.cutting import TILE_MOVERS, row_chunks, share_range
-from widemargin.engines.cpu.lanes import MOST_LANES, aligned, padded
+from widemargin.engines.cpu.lanes import aligned, padded
 from widemargin.engines.cpu.tiles import Tiles, without_twins
 from widemargin.engines.status import NOBODY
 from widemargin.threads import Workers
@@ -132,8 +132,9 @@ class Sheet(KeptRows):
 
     @property
     def could_be_block(self) -> bool:
-        """Whether each variable has a column, in order, and there is room for all their rows."""
-        return len(self._cache) == len(self._column_of) <= POSITION_BITS + 1 - MOST_LANES
+        """Whether there is a column and a row for each variable, which twins do not have."""
+        # The last position stays unused, since to a leap it means that no bound is in the way.
+        return len(self._cache) == len(self._column_of) and self._cache.shape[1] <= POSITION_BITS
 
     def as_block(self, newcomers: Indices) -> tuple[Block, Blocks]:
         """A block whose matrix is the sheet itself. Every variable with a kept row is a member."""
