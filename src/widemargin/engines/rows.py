@@ -66,7 +66,7 @@ class LazyGram:
         )
         self._kernel, self._X, self.magnitudes = kernel, X, embedding.magnitudes(squares)
         self._diagonal = apply_link(form, squares + (shifts + shifts))
-        self._by_thread: dict[int, Rows] = {}
+        self._by_thread: dict[int, GramRows] = {}
 
     def rows(self) -> GramRows:
         if (thread := threading.get_ident()) not in self._by_thread:
