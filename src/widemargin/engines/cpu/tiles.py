@@ -138,7 +138,7 @@ class Tiles(ABC):
                     sums[outputs, chunk] += scale * self.weigh(weights, movers, operand)
 
         for some in split_range(len(parts), PARTS_AT_ONCE):
-            prepared = [prepare(part) for part in parts[some]]
+            prepared = workers.share(prepare, parts[some])
             workers.share(add, self.chunks(len(rows)))
 
 
