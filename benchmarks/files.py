@@ -102,13 +102,11 @@ def tables() -> None:
     for name in "golub", "california", "adult":
         X, y = read(name)
         table(name, pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv(index=False))
-    numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(5000, 100))).add_prefix("x")
-    table("17 digits", repeat_rows(numbers.to_csv(index=False), 10))
+    numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(50_000, 100))).add_prefix("x")
+    table("17 digits", numbers.to_csv(index=False))
     style = {"sep": ";", "decimal": ","}
     messy = numbers.round(4).mask(numbers > 2).to_csv(index=False, lineterminator="\r\n", **style)
-    table(
-        "title, gaps, decimal commas", f"Results\r\n{repeat_rows(messy, 10)}", skiprows=1, **style
-    )
+    table("title, gaps, decimal commas", f"Results\r\n{messy}", skiprows=1, **style)
     files = SHARED / "data" / "files" / "csv"
     table("quoted words", repeat_rows((files / "bank-additional.csv").read_text(), 10), sep=";")
     table("penguins", (files / "penguins.csv").read_text())
@@ -119,7 +117,6 @@ def repeat_rows(text: str, times: int) -> str:
     return f"{header}\n{rows * times}"
 
 
-# Each starts with a large file, so that the small ones too meet compiled loops.
 PARTS = {
     "models": lambda: (models("fashion", 3000), models("a9a", 8000), models("spambase", 100)),
     "data": lambda: (data("a9a"), data("magic")),

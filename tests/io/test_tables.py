@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 from widemargin import read_table
+from widemargin.io import columns, grids
+from widemargin.io.grids import TEXT
+from widemargin.workflow.numbers import read_number
 
 ROWS = [
     ["id", "kind", "dose", "count"],
@@ -157,3 +160,32 @@ def test_a_workbook(tmp_path):
 def test_a_broken_file_gets_its_place_and_cause(read, content, cause):
     with pytest.raises(ValueError, match=rf"table\.csv: .*{cause}"):
         read(content)
+
+
+SPELLINGS = [
+    *("", "0", "7", "-12", "+3", "1e3", "5 ", "NA", "-", "inf", "1e", "1-2", "1_2", "x", "１２"),
+    *("1.5", ".5", "2.", "0.123", "1.234", "-12.300", "1234.567", "1.234e2", "1.234.567", "."),
+    *("1,5", ",5", "0,123", "1,234", "-999,999", "1,234.5", "1.234,5", "1 234", '5"', "1e-400"),
+]
+
+
+@pytest.mark.parametrize("sample", [4, 1000], ids=["by spelling", "by cell"])
+@pytest.mark.parametrize("marks", [".,", ",."])
+def test_a_column_of_any_two_spellings_is_read_as_its_cells_are(marks, sample, monkeypatch):
+    monkeypatch.setattr(columns, "SAMPLE_CELLS", sample)
+    typed = [[first] * 4 + [second] for first in SPELLINGS for second in SPELLINGS]
+    cells, names = np.array(typed, TEXT).T, list(map(str, range(len(typed))))
+    table = columns.read_columns(cells, names, pd.RangeIndex(5), (), marks[0], ",")
+    for column, (_, found) in zip(typed, table.items(), strict=True):
+        ways = ([read_number(cell, mark) for cell in column] for mark in marks)
+        if expected := next((way for way in ways if None not in way), None):
+            np.testing.assert_array_equal(found, expected, str(column))
+        else:
+            assert found.fillna("").tolist() == column
+
+
+def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(grids, "MOST_CELLS", 1000)
+    (file := tmp_path / "table.csv").write_text("1," * 50 + "\n" + "1\n" * 50)
+    with pytest.raises(ValueError, match="more than the limit of 1,000 cells"):
+        read_table(file)

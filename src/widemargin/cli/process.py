@@ -77,18 +77,28 @@ def import_scikit_learn_alone() -> None:
     if _is_ours and "pandas" not in sys.modules:
         sys.modules["pandas"] = None  # type: ignore[assignment]
         try:
-            import_module("sklearn")
+            with importing():
+                import_module("sklearn")
         finally:
             del sys.modules["pandas"]
 
 
 def while_loading(task: Callable[[], Result], module: str) -> Result:
-    """Return `task()`. Meanwhile, on another core, import a module."""
+    """Return `task()`. Meanwhile, on another core, import a module and get Numba ready."""
     with forking.aside(task) as result:
         if forking.is_allowed():
             with importing():
                 import_module(module)
+                _get_ready()
         return result()
+
+
+def _get_ready() -> None:
+    from widemargin.compiling import wake
+    from widemargin.threads import single_threaded_blas
+
+    with single_threaded_blas:  # Its first use searches for the libraries.
+        wake()
 
 
 def leave(status: int | str) -> NoReturn:

@@ -22,13 +22,15 @@ def svm_predict(words: list[str]) -> None:
     given, (test_file, model_file, output) = flags.parse(words, FLAGS, USAGE, range(3, 4))
     options = dict(given)
     check_outputs([output], inputs=[test_file, model_file])
-    with process.importing():
-        process.import_scikit_learn_alone()
-        from widemargin.io.libsvm.data import DataFile
-        from widemargin.io.libsvm.model_file import read_model
-        from widemargin.io.libsvm.training import predict
+    process.import_scikit_learn_alone()
+    from widemargin.io.libsvm.data import DataFile
+    from widemargin.io.libsvm.model_file import read_model
 
-        contents, data = read_model(model_file), DataFile.read(test_file)
+    contents, data = process.while_loading(
+        lambda: (read_model(model_file), DataFile.read(test_file)), "widemargin.io.libsvm.training"
+    )
+    from widemargin.io.libsvm.training import predict
+
     probability = bool(options.get("-b"))
     if probability and contents.svm_type == "one_class":
         raise ValueError("Probabilities of a one-class model are not supported: leave out -b 1.")

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from widemargin import forking
 from widemargin.cli import flags, process, terminal
 from widemargin.io.atomic import check_outputs
 from widemargin.io.faults import blaming
@@ -21,7 +22,7 @@ FLAGS = {
 #: Features that a warning names.
 MOST_NAMED = 10
 #: The precisions that LIBSVM prints.
-LABEL_DIGITS, VALUE_DIGITS = 17, 6
+LABEL_STYLE, VALUE_STYLE = "%.17g", "%g"
 
 
 def svm_scale(words: list[str]) -> None:
@@ -75,18 +76,20 @@ def _ranges(options: dict[str, Any], data: "DataFile") -> "Ranges":
 def _print_scaled(ranges: "Ranges", data: "DataFile") -> None:
     import numpy as np
 
-    from widemargin.io.libsvm.rows import format_batch, map_batches
+    from widemargin.io.libsvm.writing import format_batch
+    from widemargin.threads import count_threads
 
     y, stored = data.y[:, None], 0
     y = y if ranges.target is None else ranges.target(y, np.arange(1))
 
     def scale(rows: slice) -> tuple[bytes, int]:
         X = ranges.scale(data.X[rows])
-        return format_batch(y[rows], X, LABEL_DIGITS, VALUE_DIGITS), X.nnz
+        return format_batch(y[rows], X, LABEL_STYLE, VALUE_STYLE), X.nnz
 
-    for text, count in map_batches(scale, ranges.batches(data.X)):
-        sys.stdout.buffer.write(text)
-        stored += count
+    with forking.mapping(scale, ranges.batches(data.X), count_threads(None)) as batches:
+        for text, count in batches:
+            sys.stdout.buffer.write(text)
+            stored += count
     if stored > data.X.nnz:
         terminal.warn(
             f"scaling turned {data.X.nnz:,} values into {stored:,}, by filling in zeros. "

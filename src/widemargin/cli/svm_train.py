@@ -52,14 +52,11 @@ def svm_train(words: list[str]) -> None:
     n_folds = dict(given).get("-v")
     output = files[1] if len(files) > 1 else f"{Path(files[0]).name}.model"
     check_outputs([None if n_folds else output], inputs=files[:1])
-    with process.importing():
-        from widemargin.compiling import wake
-        from widemargin.io.libsvm.data import DataFile
+    process.import_scikit_learn_alone()
+    from widemargin.io.libsvm.data import DataFile
 
-        data = DataFile.read(files[0])
-        process.import_scikit_learn_alone()
-        recipe = _recipe(given, data)
-        wake()
+    data = process.while_loading(lambda: DataFile.read(files[0]), "widemargin.io.libsvm.training")
+    recipe = _recipe(given, data)
     recipe.check(data)
     _note_labels(recipe, data)
     with warnings.catch_warnings():

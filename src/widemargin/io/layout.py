@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin.io.cell_array import CellArray
-from widemargin.io.grids import HEAD_ROWS, Grid
+from widemargin.io.grids import HEAD_ROWS, Grid, Texts
 from widemargin.io.workbooks import TITLE_ROWS
 from widemargin.workflow.names import name_key
 from widemargin.workflow.numbers import is_number, is_word
@@ -38,12 +37,12 @@ def crop(grid: Grid, has_header: bool, expected: Collection[str]) -> Grid:
     return grid
 
 
-def has_units_row(cells: CellArray) -> bool:
+def has_units_row(cells: Texts) -> bool:
     """Whether the first row has words, and no number, in the columns that hold numbers."""
     first = cells[0, :SAMPLE_COLUMNS].tolist()
     if len(cells) < 3 or any(map(_STARTS_WITH_NUMBER.match, first)):
         return False
-    columns = cells[1:SAMPLE_ROWS, :SAMPLE_COLUMNS].transpose().tolist()
+    columns = cells[1:SAMPLE_ROWS, :SAMPLE_COLUMNS].T.tolist()
     is_numeric = [any(map(is_number, c)) and not any(map(is_word, c)) for c in columns]
     tops = [cell for cell, numeric in zip(first, is_numeric, strict=True) if numeric]
     return sum(map(is_word, tops)) >= max(2, len(tops) / 2)
@@ -66,7 +65,7 @@ def _find_start(grid: Grid, expected: Collection[str]) -> int:
 
 def _describe_footer(grid: Grid, start: int, row: int) -> str | None:
     column = int(grid.is_filled[row].argmax())
-    first = tidy(grid.cells[row, column].tolist())
+    first = tidy(grid.cells[row, column])
     if _SUMMARY.fullmatch(first) and first not in grid.cells[start + 1 : row, column].tolist():
         return f"which starts with {quote(first)}"
     filled, named = grid.is_filled[[row, start]].sum(axis=1)
@@ -85,7 +84,7 @@ def _name_row_names(grid: Grid) -> Grid:
         return grid
     if len(set(grid.cells[1:, 0].tolist())) < len(rest):
         return grid
-    for table in grid.cells.starts, grid.is_filled:
+    for table in grid.cells, grid.is_filled:
         table[0] = np.roll(table[0], 1)
     return replace(grid, lengths=np.full(len(grid.lengths), length + 1))
 

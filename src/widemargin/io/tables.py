@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from widemargin.io.atomic import StrPath
-from widemargin.io.cell_array import CellArray
 from widemargin.io.columns import read_columns
 from widemargin.io.faults import blaming
-from widemargin.io.grids import Grid, read_grid
+from widemargin.io.grids import Grid, Texts, read_grid
 from widemargin.io.layout import crop, has_units_row
 from widemargin.io.libsvm.table import is_libsvm, to_table
 from widemargin.workflow.names import match_names, unnamed
@@ -71,7 +70,7 @@ def read_table(
     return table
 
 
-def _orient(grid: Grid, header: bool, transpose: bool) -> tuple[list[str], CellArray, pd.Index]:
+def _orient(grid: Grid, header: bool, transpose: bool) -> tuple[list[str], Texts, pd.Index]:
     """Return the names, a row of cells for each sample, and each sample's place in the file."""
     cells, used = grid.cells, np.arange(grid.is_filled.shape[1])
     if not grid.is_filled[0].all():
@@ -80,7 +79,7 @@ def _orient(grid: Grid, header: bool, transpose: bool) -> tuple[list[str], CellA
     index = pd.Index(grid.places, name=grid.unit)
     if transpose:
         index, used = pd.Index(used + 1, name="column"), np.arange(len(cells))
-        cells = cells.transpose()
+        cells = cells.T
     names = [unnamed(position) for position in used.tolist()]
     if header:
         names = [tidy(cell) or name for cell, name in zip(cells[0].tolist(), names, strict=True)]

@@ -1,29 +1,29 @@
-"""A sheet of an Excel workbook, as the CSV text that holds its cells."""
+"""A sheet of an Excel workbook, as rows of text."""
 
-import csv
 import io
 import warnings
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
-from widemargin.arrays import Indices
-from widemargin.io.cell_array import check_size
 from widemargin.workflow.names import name_key
 from widemargin.workflow.text import quote, quote_some, tidy
 
 #: The rows among which the header is looked for.
 TITLE_ROWS = 20
 
+#: A row's place in the file, from 1, and its cells.
+Record = tuple[int, list[str]]
 
-def read_sheet(
+
+@contextmanager
+def open_sheet(
     content: bytes, sheet: str | None, expected: Collection[str]
-) -> tuple[bytes, Indices, list[str]]:
-    """Return the text, the sheet's row for each of its lines, and notes.
+) -> Iterator[tuple[Iterator[Record], list[str]]]:
+    """Yield the rows, which are read as they are asked for, and notes.
 
     By default the first sheet is read that has an `expected` name, or else anything.
     """
@@ -39,11 +39,9 @@ def read_sheet(
             if sheet is None and len(names) > 1:
                 name = max(names, key=lambda one: _promise(book[one], expected))
                 notes = [f"Read the sheet {quote(name)}; --sheet picks another."]
-            records = [_to_csv(row) for row in _rows_of(book[name])] or [b"\n"]
+            yield enumerate(_rows_of(book[name]), start=1), notes
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, OSError, EOFError) as error:
         raise ValueError(f"This is not an xlsx workbook, or it is damaged ({error}).") from None
-    heights = [len(record.splitlines()) for record in records]
-    return b"".join(records), np.arange(1, len(records) + 1).repeat(heights), notes
 
 
 def _promise(sheet: Any, expected: Collection[str]) -> tuple[bool, bool]:
@@ -55,15 +53,8 @@ def _promise(sheet: Any, expected: Collection[str]) -> tuple[bool, bool]:
 
 def _rows_of(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # Some programs declare them wrongly.
-    n_cells = 0
     for row in sheet.iter_rows(values_only=True):
         cells = ["" if value is None else str(value) for value in row]
         while cells and not cells[-1]:
             cells.pop()
-        check_size(n_cells := n_cells + len(cells))
         yield cells
-
-
-def _to_csv(row: list[str]) -> bytes:
-    csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(row)
-    return text.getvalue().encode()

@@ -9,6 +9,8 @@ from widemargin.arrays import Floats, Indices
 from widemargin.workflow.text import NO_VALUE, tidy
 
 MARKS = ".,"
+#: Whole numbers from here on lose digits in a float.
+EXACT_BELOW = 2.0**53
 NO_NUMBER = frozenset(
     {text.casefold() for text in NO_VALUE} | {"-", "--", "–", "—", ".", "none", "missing"}
 )
@@ -55,19 +57,14 @@ def readings(cells: list[str]) -> dict[str, Floats]:
     joined = "".join(cells)
     found = {}
     for mark in MARKS if "." in joined or "," in joined else [""]:
-        # Python would read the well "1_2" as 12.
-        values = _read_plain(cells) if mark != "," and "_" not in joined else None
+        # Python would read the well "1_2" as 12, and knows no grouped thousands.
+        is_plain = "_" not in joined and ("." if mark == "," else ",") not in joined
+        values = _read_plain(cells, mark) if is_plain else None
         if (values := _read_all(cells, mark or ".") if values is None else values) is not None:
             found[mark] = values
-    return distinct_readings(found)
-
-
-def distinct_readings(found: dict[str, Floats]) -> dict[str, Floats]:
-    """Two readings that agree are one, under ""."""
-    if len(found) < 2:
-        return found
-    first, second = found.values()
-    return {"": first} if first is second or np.array_equal(first, second, True) else found
+    if len(found) == 2 and np.array_equal(found["."], found[","], equal_nan=True):
+        return {"": found["."]}
+    return found
 
 
 def without_unit(texts: list[str], counts: Indices) -> list[str]:
@@ -87,10 +84,12 @@ def without_unit(texts: list[str], counts: Indices) -> list[str]:
     return bare if len(units) == 1 and balance > 0 else texts
 
 
-def _read_plain(cells: list[str]) -> Floats | None:
+def _read_plain(cells: list[str], mark: str) -> Floats | None:
     """The fast way, for numbers as a program writes them."""
+    if mark == ",":
+        cells = [cell.replace(",", ".") for cell in cells]
     try:
-        return np.array(cells if all(cells) else [cell or "nan" for cell in cells], np.float64)
+        return np.array(["nan" if cell in NO_VALUE else cell for cell in cells], np.float64)
     except ValueError:
         return None
 

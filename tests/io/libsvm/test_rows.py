@@ -1,17 +1,17 @@
 """Numbers are read and written exactly as Python's own `float`, `repr` and `%` do it."""
 
 from decimal import Decimal, localcontext
+from itertools import product
 
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
-from widemargin.io.libsvm import rows
-from widemargin.io.libsvm.rows import format_batch, parse_rows
-from widemargin.io.scanning.decimals import SHORTEST
-
-pytestmark = pytest.mark.usefixtures("either_way")
+from widemargin.io.libsvm import parsing, writing
+from widemargin.io.libsvm.lines import read_lines, split_lines
+from widemargin.io.libsvm.parsing import parse_rows
+from widemargin.io.libsvm.writing import format_batch, format_rows
 
 
 def hard_floats(n=400):
@@ -40,36 +40,55 @@ def test_every_number_is_read_as_the_nearest_float():
     values = hard_floats()
     words = [style % x for x in values for style in ("%r", "%.18e", "%.6f", "%G")]
     words += [*near_ties(values[::3]), "9007199254740993", ".5", "5.", "+5e+0", "0e999", "1e-999"]
-    found = parse_rows("file", "".join(f"{word} 1:{word}\n" for word in words).encode())
+    found = parse_rows("file", [f"{word} 1:{word}".encode() for word in words])
     expected = np.array([float(word) for word in words]).tobytes()
     assert found.heads.tobytes() == found.X.data.tobytes() == expected
 
 
-@pytest.mark.parametrize(("precision", "style"), [(SHORTEST, "%r"), (6, "%g"), (17, "%.17g")])
-def test_every_number_is_written_as_python_writes_it(precision, style):
+@pytest.mark.parametrize("style", ["%r", "%g", "%.17g"])
+def test_every_number_is_written_as_python_writes_it(style):
     values = hard_floats()
     X = sparse.csr_array((values, np.arange(len(values)), np.arange(len(values) + 1)))
-    text = format_batch(np.array(values)[:, None], X, precision, precision).decode()
+    text = format_batch(np.array(values)[:, None], X, style, style).decode()
     words = [(style % x).removesuffix(".0") for x in values]
     assert text.splitlines() == [f"{word} {k}:{word} " for k, word in enumerate(words)]
 
 
-def test_python_reads_only_the_unusual_lines(tmp_path, monkeypatch):
-    lines = ["1 qid:7 0:1 3:2.5e-3 # 4:4", "", "2 1:1e-300 2:7", "-3\t5:.25\r", "4 +2:1", "5"]
+def test_unusual_lines_are_read_as_scikit_learn_reads_them(tmp_path):
+    lines = ["1 qid:7 0:1 3:2.5e-3 # 4:4", "", "2  1:1e-300 \t 2:7", "-3\t5:.25\r", "4 +2:1", "5"]
     (file := tmp_path / "data").write_text("\n".join(lines) + "\n")
-    asked, read = [], rows._read_pairs
-    monkeypatch.setattr(rows, "_read_pairs", lambda words: asked.append(words) or read(words))
-    found, (X, y) = parse_rows(file, file.read_bytes()), load_svmlight_file(file, zero_based=True)
+    found, (X, y) = parse_rows(file, read_lines(file)), load_svmlight_file(file, zero_based=True)
     assert np.array_equal(found.X.toarray(), X.toarray())
     assert (found.heads.ravel().tolist(), found.line_numbers.tolist()) == (list(y), [1, 3, 4, 5, 6])
-    assert asked == [[b"1:1e-300", b"2:7"], [b"+2:1"]]
 
 
-def test_ordinary_numbers_cross_in_batches_without_pythons_help(monkeypatch):
-    monkeypatch.setattr(rows, "PAIRS_AT_ONCE", 20)
-    monkeypatch.setattr(rows, "Decimal", None)
-    monkeypatch.setattr(rows, "read_number", None)
+def test_a_word_is_read_whole_or_refused():
+    """SciPy's reader alone would stop at the first character that does not fit."""
+    for word in ("".join(marks) for n in range(5) for marks in product("1.e-+:", repeat=n)):
+        lines = [b"1 1:1", f"1 2:{word} 3:1".encode()]
+        try:
+            expected = float(word)
+        except ValueError:
+            with pytest.raises(ValueError, match="line 2: the value of index 2"):
+                parse_rows("file", lines)
+        else:
+            assert parse_rows("file", lines).X[1, 2] == expected
+
+
+@pytest.mark.parametrize(
+    "line", [b"1 1:1_0", b"1 1:1e999", b"1e999", b"1 1:1\0", b"1 2:1 2:1", b"1:1 1", b"1 1 1:1"]
+)
+def test_a_fault_in_a_later_batch_is_named(line, monkeypatch):
+    monkeypatch.setattr(parsing, "BYTES_AT_ONCE", 20)
+    with pytest.raises(ValueError, match="file, line 41: "):
+        parse_rows("file", [b"1 1:1", b""] * 20 + [line, b"1 1:1"])
+
+
+def test_rows_cross_in_batches(monkeypatch):
+    monkeypatch.setattr(writing, "PAIRS_AT_ONCE", 20)
+    monkeypatch.setattr(parsing, "BYTES_AT_ONCE", 200)
     heads, X = np.split(np.random.default_rng(0).normal(size=(200, 7)), [2], axis=1)
-    found = parse_rows("file", b"".join(rows.format_rows(heads, sparse.csr_array(X))), 2)
+    X[X < 0.5] = 0
+    found = parse_rows("file", split_lines(b"".join(format_rows(heads, sparse.csr_array(X)))), 2)
     assert np.array_equal(found.heads, heads)
     assert np.array_equal(found.X.toarray(), X)

@@ -8,8 +8,9 @@ from scipy import sparse
 from widemargin.arrays import Floats, Indices, Mask
 from widemargin.io.atomic import StrPath, replacing
 from widemargin.io.faults import blaming
-from widemargin.io.libsvm.lines import read_text
-from widemargin.io.libsvm.rows import format_rows, parse_rows
+from widemargin.io.libsvm.lines import read_lines
+from widemargin.io.libsvm.parsing import parse_rows
+from widemargin.io.libsvm.writing import format_rows
 
 
 class DataFile(NamedTuple):
@@ -21,11 +22,11 @@ class DataFile(NamedTuple):
 
     @classmethod
     def read(cls, path: StrPath) -> "DataFile":
-        return cls.parse(path, read_text(path))
+        return cls.parse(path, read_lines(path))
 
     @classmethod
-    def parse(cls, path: StrPath, text: bytes) -> "DataFile":
-        labels, X, line_numbers = parse_rows(path, text)
+    def parse(cls, path: StrPath, lines: list[bytes]) -> "DataFile":
+        labels, X, line_numbers = parse_rows(path, lines)
         if not len(labels):
             raise ValueError(f"{path} has no rows of data.")
         return cls(path, X, labels.ravel(), line_numbers)

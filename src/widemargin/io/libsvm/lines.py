@@ -2,36 +2,39 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import webencodings
+
 from widemargin.arrays import Floats
 from widemargin.io.atomic import StrPath
-from widemargin.io.scanning.characters import to_utf8
-from widemargin.io.scanning.pairs import LARGEST_INDEX
 
+#: A fit holds a few numbers for every column, used or not.
+LARGEST_INDEX = 100_000_000
 #: Characters of a faulty word that a message shows.
 SHOWN = 40
-_LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n)")
 
 
 class Line(NamedTuple):
     number: int
     text: bytes
-    #: The byte at which the next line starts.
-    end: int
 
 
-def read_text(path: StrPath) -> bytes:
-    return to_utf8(Path(path).read_bytes())
+def read_lines(path: StrPath) -> list[bytes]:
+    return split_lines(Path(path).read_bytes())
 
 
-def iter_lines(text: bytes, at: int = 0, first: int = 1) -> Iterator[Line]:
-    """The lines that hold anything, without their comments. Line `first` starts at byte `at`."""
-    for number, found in enumerate(_LINE.finditer(text, at), first):
-        if content := found[1].partition(b"#")[0].strip():
-            yield Line(number, content, found.end())
+def split_lines(content: bytes) -> list[bytes]:
+    """Every line, without its comment."""
+    text = re.sub(rb"#[^\r\n]*", b" ", webencodings.decode(content, "utf-8")[0].encode())
+    return list(map(bytes.strip, text.splitlines()))
+
+
+def numbered(lines: Iterable[bytes]) -> Iterator[Line]:
+    """The lines that hold anything."""
+    return (Line(number, text) for number, text in enumerate(lines, 1) if text)
 
 
 def show(word: bytes) -> str:
@@ -40,7 +43,7 @@ def show(word: bytes) -> str:
 
 def read_number(word: bytes, role: str) -> float:
     try:
-        number = float(word)
+        number = float(word.replace(b"_", b"?"))  # Python would read 1_2 as 12.
     except ValueError:
         hint = " Numbers take a decimal point, and spaces go between them." * (b"," in word)
         raise ValueError(f"{role} is {show(word)}, which is not a number.{hint}") from None

@@ -14,15 +14,16 @@ from widemargin.estimators.pairs import pairs_by_class
 from widemargin.io.atomic import StrPath, replacing
 from widemargin.io.faults import blaming
 from widemargin.io.libsvm.lines import (
+    LARGEST_INDEX,
     format_numbers,
-    iter_lines,
+    numbered,
     read_integer,
+    read_lines,
     read_number,
-    read_text,
     show,
 )
-from widemargin.io.libsvm.rows import Rows, format_rows, parse_rows
-from widemargin.io.scanning.pairs import LARGEST_INDEX
+from widemargin.io.libsvm.parsing import Rows, parse_rows
+from widemargin.io.libsvm.writing import format_rows
 
 #: In the order of the numbers that -s and -t take.
 SVM_TYPES = "c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"
@@ -109,8 +110,8 @@ class ModelFile:
 
 def read_model(path: StrPath) -> ModelFile:
     """Nothing is allocated from a count that the file declares, only from what it holds."""
-    text = read_text(path)
-    header = _Header(path, text)
+    lines = read_lines(path)
+    header = _Header(path, lines)
     svm_type, kernel_type = header.one("svm_type"), header.one("kernel_type")
     parameters = {name: header.one(name) for name in KERNEL_PARAMETERS[kernel_type]}
     header.require("gamma", parameters.get("gamma", 0) >= 0, "must not be negative")
@@ -122,7 +123,7 @@ def read_model(path: StrPath) -> ModelFile:
         if svm_type.endswith("svr") and "probA" in header:
             extras = {"probA": header.many("probA", 1)}
     rho = header.many("rho", math.comb(n_classes, 2))
-    body = parse_rows(path, text, n_classes - 1, header.last.end, header.last.number + 1)
+    body = parse_rows(path, lines, n_classes - 1, skip=header.length)
     count = len(body.heads)
     header.require("total_sv", total == count, f"is {total:,}, but {count:,} vectors follow")
     if "nr_sv" in extras:
@@ -168,14 +169,14 @@ class _Header:
         "prob_density_marks": read_number,
     }
 
-    def __init__(self, path: StrPath, text: bytes) -> None:
+    def __init__(self, path: StrPath, lines: list[bytes]) -> None:
         self._path = path
         self._found: dict[str, tuple[int, list[Any]]] = {}
-        for line in iter_lines(text):
-            if line.text == b"SV":
-                self.last = line
+        for number, text in numbered(lines):
+            if text == b"SV":
+                self.length = number
                 return
-            number, (keyword, *words) = line.number, line.text.split()
+            keyword, *words = text.split()
             name = keyword.decode(errors="replace")
             with blaming(path, number):
                 if name not in self.READERS:

@@ -13,12 +13,12 @@ from widemargin.io.libsvm.data import pick_columns
 from widemargin.io.libsvm.lines import (
     Line,
     format_numbers,
-    iter_lines,
+    numbered,
     read_integer,
+    read_lines,
     read_number,
-    read_text,
 )
-from widemargin.io.libsvm.rows import PAIRS_AT_ONCE
+from widemargin.io.libsvm.writing import PAIRS_AT_ONCE
 
 
 class Scaling(NamedTuple):
@@ -58,7 +58,7 @@ class Ranges:
 
     @classmethod
     def read(cls, path: StrPath) -> "Ranges":
-        lines, target = list(iter_lines(read_text(path))), None
+        lines, target = list(numbered(read_lines(path))), None
         if len(lines) > 2 and lines[0].text == b"y":
             limits, extremes = (_read_interval(path, line) for line in lines[1:3])
             target, lines = Scaling(*limits, *np.array(extremes)[:, None]), lines[3:]
@@ -66,12 +66,12 @@ class Ranges:
             raise ValueError(f"{path} is not a range file: it lacks the line 'x' and its limits.")
         rows = [(-1, 0.0, 0.0)]
         for line in lines[2:]:
-            index, *rest = line.text.split(None, 1)
+            index, *extremes_text = line.text.split(None, 1)
             with blaming(path, line.number):
                 number = read_integer(index, "an index")
                 if number <= rows[-1][0]:
                     raise ValueError(f"index {number} is out of order.")
-            rows.append((number, *_read_interval(path, line._replace(text=b"".join(rest)))))
+            rows.append((number, *_read_interval(path, Line(line.number, b"".join(extremes_text)))))
         indices, least, most = np.array([row for row in rows if row[1] < row[2]]).reshape(-1, 3).T
         features = Scaling(*_read_interval(path, lines[1]), least, most)
         return cls(indices.astype(np.int64), features, target)

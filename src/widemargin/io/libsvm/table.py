@@ -8,10 +8,8 @@ import pandas as pd
 
 from widemargin.io.atomic import StrPath
 from widemargin.io.libsvm.data import DataFile, pick_columns
-from widemargin.io.libsvm.lines import iter_lines
-from widemargin.io.scanning.characters import to_utf8
-from widemargin.io.scanning.decimals import EXACT_BELOW
-from widemargin.io.scanning.pairs import LARGEST_INDEX
+from widemargin.io.libsvm.lines import LARGEST_INDEX, split_lines
+from widemargin.workflow.numbers import EXACT_BELOW
 
 LABEL = "label"
 #: A table holds every zero, and its workflow makes several copies.
@@ -23,13 +21,13 @@ _ROW = re.compile(rb"[-+.\deE]+(\s+qid:\S+)?\s+\d+:[-+.\deE]+(\s|$)")
 
 def is_libsvm(content: bytes) -> bool:
     """Whether the first line that has more than a number starts with a label and a pair."""
-    texts = (line.text for line in iter_lines(to_utf8(content[:HEAD])))
+    texts = split_lines(content[:HEAD])
     return bool(_ROW.match(next((text for text in texts if text.strip(b"-+.0123456789eE")), b"")))
 
 
 def to_table(path: StrPath, content: bytes, expected: Collection[str]) -> pd.DataFrame:
     """An `expected` index that the file never uses is a column of zeros."""
-    data = DataFile.parse(path, to_utf8(content))
+    data = DataFile.parse(path, split_lines(content))
     named = [int(name) for name in expected if name.isdecimal() and int(name) <= LARGEST_INDEX]
     indices = np.union1d(data.X.indices, np.array(named, np.int64))
     if len(data.y) * len(indices) > MOST_CELLS:
