@@ -42,7 +42,10 @@ def account(printed):
 @pytest.mark.parametrize("kernel", range(5))
 @pytest.mark.parametrize("svm_type", range(5))
 def test_either_program_predicts_alike_from_eithers_model(tmp_path, svm_type, kernel):
-    write_split(tmp_path, *make_rows(svm_type), precomputed=kernel == 4)
+    X, y = make_rows(svm_type)
+    if (svm_type, kernel) == (2, 0):
+        X = abs(X)  # No hyperplane parts rows from an origin that is among them.
+    write_split(tmp_path, X, y, precomputed=kernel == 4)
     options = "-s", svm_type, "-t", kernel, "-n", 0.8, "-r", 0.3, "-q", "train"
     for run in ours, theirs:
         assert run("svm-train", *options) == ""
