@@ -83,8 +83,8 @@ event.register("numba:compile", _CollectorPause())
 
 @cache
 def wake() -> None:
-    """Have Numba load its parts now, as it otherwise does in the first compiled call."""
-    compiled_lean(lambda: None)()
+    """Have Numba load its parts now, as it otherwise does in the first call that allocates."""
+    compiled(lambda: None)()
 
 
 @cache

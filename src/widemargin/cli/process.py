@@ -94,11 +94,10 @@ def while_loading(task: Callable[[], Result], module: str) -> Result:
 
 
 def _get_ready() -> None:
-    from widemargin.compiling import wake
     from widemargin.threads import single_threaded_blas
 
     with single_threaded_blas:  # Its first use searches for the libraries.
-        wake()
+        pass
 
 
 def leave(status: int | str) -> NoReturn:
