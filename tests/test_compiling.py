@@ -71,10 +71,16 @@ def test_min_and_max_agree_with_pythons_on_nan_and_mixed_types(tmp_path):
 def test_cached_loops_run_in_a_new_process_without_the_compiler(tmp_path):
     (tmp_path / "total.py").write_text(
         "import sys, numpy as np\n"
-        "from widemargin.compiling import compiled_lean\n"
+        "from widemargin.compiling import compiled_lean, inner\n"
+        "@inner\n"
+        "def last(x): return x[::-1].copy()[0]\n"
         "@compiled_lean\n"
-        "def ends(x): return x[0] + x[-1]\n"
+        "def ends(x): return x[0] + last(x)\n"
+        "if sys.argv[1:]: last.compile('(float64[::1],)')  # With reference counts.\n"
         "print(ends(np.arange(3.0, 7)), 'numba.np.linalg' in sys.modules)"
     )
-    runs = [subprocess.check_output([sys.executable, tmp_path / "total.py"]) for _ in range(2)]
+    runs = [
+        subprocess.check_output([sys.executable, tmp_path / "total.py", *words])
+        for words in (["first"], [])
+    ]
     assert [run.split() for run in runs] == [[b"9.0", b"True"], [b"9.0", b"False"]]

@@ -14,6 +14,7 @@ from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.runtime import rtsys
 from numba.core.typed_passes import InlineOverloads
 from numba.core.untyped_passes import InlineClosureLikes, IRProcessing
 from numba.extending import intrinsic
@@ -101,5 +102,6 @@ class LeanCache(FunctionCache):
     """Code that allocates nothing runs without Numba's compiler, so that is not loaded for it."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # A callee may have been compiled with reference counts.
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)

@@ -49,6 +49,10 @@ class KeptRows:
         self._was_made, self._remade = np.zeros(n_names, bool), 0
 
     @property
+    def fills_budget(self) -> bool:
+        return len(self._cache) < len(self._rows) and ABSENT not in self._tenant
+
+    @property
     def thrashes(self) -> bool:
         """Whether making dropped rows again has cost about what a fresh start would."""
         return self._remade > REMADE_SHARE * len(self._cache)

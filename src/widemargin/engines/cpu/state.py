@@ -128,6 +128,8 @@ class CpuState:
 
     def refresh(self, variables: Indices) -> Floats:
         beta, gradient = self.fetch()
+        if self._sheet and self._sheet.fills_budget:
+            self._sheet = None  # The float64 tiles need the room.
         fresh, is_known = self._batch.p[variables], np.zeros(len(variables), bool)
         if self._refreshed is not None and self._tiles is not self._exact:
             # What was exact then lacks only the moves since.
