@@ -69,10 +69,8 @@ def lazy_gram_of(kernel: Kernel, X: Data, workers: Workers) -> Gram:
         # BLAS makes all the products sooner where rows are few and long, or outgrow the cache.
         if 2 * X.shape[1] > len(X) or X.size > 2 * CHUNK_ENTRIES:
             products = inner_products(X, form.link == Link.EXP2, workers)
-            source, squares = (
-                {"products": flat_with_room(products, form.scale)},
-                products.diagonal(),
-            )
+            squares = products.diagonal()
+            source = {"products": flat_with_room(products, form.scale)}
         else:
             moved = X - _centre(X) if form.link == Link.EXP2 else X
             squares = np.vecdot(moved, moved)

@@ -121,9 +121,10 @@ class Sheet(KeptRows):
         known, unknown = matrix[: len(held)], matrix[len(held) :]
         rows = self._rows[columns[new]]
         operand, order = self._tiles.take(rows), columns.argsort()
+        ascending = columns[order]
 
         def copy(part: slice) -> None:
-            _copy_known(self._cache, slots[part], columns[order], order, known[part])
+            _copy_known(self._cache, slots[part], ascending, order, known[part])
 
         def fill(part: slice) -> None:
             corner = self._tiles.between(self._tiles.take_movers(rows[part]), operand)

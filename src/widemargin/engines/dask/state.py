@@ -48,7 +48,7 @@ class DaskState:
         batch, block, beta, measures = self._batch, self._block, self._beta, self._measures
         problems = np.flatnonzero(measures.violation > self._targets).tolist()
         engine = CpuEngine(self._kernel, block.X, replace(self._resources, shrinking=False))
-        goals = goals_of(measures.violation, self._targets, engine.fast_tiles)
+        goals = goals_of(measures.violation, self._targets, engine.exact_tiles)
         posed = [block.pose(batch, beta, k, goals[k]) for k in problems]
         allowed = max_steps - int(measures.steps[problems].max())
         changes, steps = descend(posed, engine, allowed, self._is_sharp)
