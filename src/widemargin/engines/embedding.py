@@ -1,29 +1,18 @@
-"""Rows moved and scaled so that a kernel is a function of their inner product, and its precision.
-
-With x' = √scale × (x − centre) and one number shift(x) a row,
-
-    K(x, z) = link(x'·z' + shift(x) + shift(z)).
-"""
+"""Where a `ProductForm`'s rows are centred, and how far float32 can be trusted with them."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from widemargin.arrays import Data, Floats, Mask
 from widemargin.engines.interface import Accuracy
-from widemargin.kernels import Link, ProductForm
+from widemargin.kernels.forms import ProductForm, Values
 from widemargin.problem import Expansion
-
-#: A NumPy array, or a tensor on a card.
-Values: TypeAlias = Any
 
 #: The error of Σⱼ Kᵢⱼβⱼ is taken to be at most NOISE × roundoff × aᵢ × ‖aβ‖₂. On the benchmark
 #: sets the factor is 0.1 to 0.5 for the median row, and under 6 for the worst.
 NOISE = 32.0
-#: Past this ‖x'‖², even float64 loses the distance between two rows in their inner product.
-FARTHEST = 1e7
 #: float32 serves while a² stays within these, for the largest and on average.
 LARGEST_IN_FLOAT32, AVERAGE_IN_FLOAT32 = 1e6, (1e-12, 1e3)
 #: Kernel values are multiplied and summed, which must not overflow.
@@ -53,31 +42,10 @@ class Embedding:
             elsewhere = counts[2 * counts <= sample.shape[0]].sum()
             sample = sample[:, columns].toarray()
         which = columns if sparse.issparse(X) else slice(None)
-        if form.link == Link.EXP2:
+        if form.is_radial:
             centre[which] = _centres(sample)
         differing = np.count_nonzero(sample != centre[which]) + elsewhere
         return cls(form, centre, differing / len(sample))
-
-    @property
-    def factor(self) -> float:
-        return self.form.scale**0.5
-
-    def shifts(self, squares: Values) -> Values:
-        """shift(x) from ‖x'‖²."""
-        return (
-            squares * -0.5 if self.form.link == Link.EXP2 else squares * 0 + self.form.constant / 2
-        )
-
-    def magnitudes(self, squares: Values) -> Values:
-        """aᵢ such that rounding changes Kᵢⱼ by about roundoff × aᵢ × aⱼ."""
-        link, _, constant, degree = self.form
-        if link != Link.POWER:
-            return (1 + abs(constant) + squares) ** 0.5
-        with np.errstate(over="ignore"):
-            return max(degree, 1) ** 0.5 * (abs(constant) + squares) ** (degree / 2)
-
-    def loses_distances(self, squares: Values) -> bool:
-        return self.form.link == Link.EXP2 and not squares.max() < FARTHEST
 
 
 def _centres(sample: Floats) -> Floats:

@@ -12,10 +12,10 @@ from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.compressed import NARROW
 from widemargin.engines.cpu.engine import FEW_NONZEROS
 from widemargin.engines.cpu.links import blank_tile, link_in_place
-from widemargin.engines.embedding import FARTHEST, Embedding, check_range
+from widemargin.engines.embedding import check_range
 from widemargin.engines.remote import RemoteRows
 from widemargin.engines.rows import Gram, GramRows, LazyGram, flat_with_room
-from widemargin.kernels import Composite, Kernel, Link, Precomputed, ProductForm
+from widemargin.kernels import Composite, Kernel, Precomputed, ProductForm
 from widemargin.problem import SMALL
 from widemargin.threads import Workers, single_threaded_blas
 
@@ -64,21 +64,20 @@ def lazy_gram_of(kernel: Kernel, X: Data, workers: Workers) -> Gram:
     """Like `gram_of`, but where the kernel allows it a row is made only when it is used."""
     if not ((form := kernel.product_form()) and isinstance(X, np.ndarray)):
         return gram_of(kernel, X, workers)
-    embedding = Embedding(form, np.zeros(0), 0.0)
     with np.errstate(over="ignore", invalid="ignore"):
         # BLAS makes all the products sooner where rows are few and long, or outgrow the cache.
         if 2 * X.shape[1] > len(X) or X.size > 2 * CHUNK_ENTRIES:
-            products = inner_products(X, form.link == Link.EXP2, workers)
+            products = inner_products(X, form.is_radial, workers)
             squares = products.diagonal()
             source = {"products": flat_with_room(products, form.scale)}
         else:
-            moved = X - _centre(X) if form.link == Link.EXP2 else X
+            moved = X - _centre(X) if form.is_radial else X
             squares = np.vecdot(moved, moved)
-            source = {"columns": flat_with_room(moved.T, embedding.factor)}
+            source = {"columns": flat_with_room(moved.T, form.factor)}
         squares = form.scale * squares
-        if embedding.loses_distances(squares):
+        if form.loses_distances(squares):
             return gram_of(kernel, X, workers)
-        gram = LazyGram(kernel, X, embedding, squares, **source)
+        gram = LazyGram(kernel, X, form, squares, **source)
     check_range(gram.magnitudes)
     return gram
 
@@ -101,8 +100,8 @@ def _evaluate(kernel: Kernel, X: Data, workers: Workers) -> tuple[Floats, Floats
         # a² bounds a part's values as well as its errors, so it combines as the values do.
         return kernel.combine(*matrices), kernel.combine(*np.square(sizes)) ** 0.5
     elif form := kernel.product_form():
-        products = inner_products(X, form.link == Link.EXP2, workers)
-        if not loses_distances(form, products):
+        products = inner_products(X, form.is_radial, workers)
+        if not form.loses_distances(form.scale * products.diagonal()):
             return products, link(form, products, products, workers)
         matrix = kernel(X, X)
     else:
@@ -110,14 +109,10 @@ def _evaluate(kernel: Kernel, X: Data, workers: Workers) -> tuple[Floats, Floats
     return matrix, np.abs(matrix.diagonal()) ** 0.5
 
 
-def loses_distances(form: ProductForm, products: Floats) -> bool:
-    return form.link == Link.EXP2 and not form.scale * products.diagonal().max() < FARTHEST
-
-
 def link(form: ProductForm, products: Floats, out: Floats, workers: Workers) -> Floats:
     """Turn inner products into kernel values, and return the rows' magnitudes."""
-    embedding, squares = Embedding(form, np.zeros(0), 0.0), form.scale * products.diagonal()
-    shifts = embedding.shifts(squares)
+    squares = form.scale * products.diagonal()
+    shifts = form.shifts(squares)
 
     def fill(band: slice) -> None:
         tile, run = blank_tile(np.float64, *products[band].shape)
@@ -126,7 +121,7 @@ def link(form: ProductForm, products: Floats, out: Floats, workers: Workers) -> 
         out[band] = tile
 
     workers.share(fill, split_range(len(shifts), 1 + CHUNK_ENTRIES // len(shifts)))
-    return embedding.magnitudes(squares)
+    return form.magnitudes(squares)
 
 
 @compiled_lean

@@ -7,9 +7,8 @@ from operator import iadd
 import numpy as np
 
 from widemargin.arrays import Data, Floats, count_rows, split_range
-from widemargin.engines.embedding import Embedding
-from widemargin.kernels import Kernel, Link, Precomputed
-from widemargin.kernels.numeric import FEW_ROWS, LONG, NEAR_ORIGIN, apply_link
+from widemargin.kernels import Kernel, Precomputed
+from widemargin.kernels.numeric import FEW_ROWS, LONG, NEAR_ORIGIN
 from widemargin.problem import SMALL, Expansion
 from widemargin.threads import Workers, single_threaded_blas
 
@@ -73,10 +72,9 @@ def _by_columns(kernel: Kernel, X: Floats, Z: Floats, workers: Workers) -> Float
     parts = split_range(X.shape[1], max(LONG, 1 + X.shape[1] // MOST_PARTS))
     found = zip(*workers.share(multiply, parts), strict=True)
     products, own, theirs = (form.scale * reduce(iadd, sums) for sums in found)
-    if form.link == Link.EXP2 and not own.max() + theirs.max() < NEAR_ORIGIN:
+    if form.is_radial and not own.max() + theirs.max() < NEAR_ORIGIN:
         return kernel(X, Z)
-    embedding = Embedding(form, np.zeros(0), 0.0)
-    return apply_link(form, products + embedding.shifts(own)[:, None] + embedding.shifts(theirs))
+    return form.apply_link(products + form.shifts(own)[:, None] + form.shifts(theirs))
 
 
 def _are_long(kernel: Kernel, X: Data) -> bool:

@@ -12,16 +12,14 @@ from widemargin.arrays import Floats, Indices, read_only
 from widemargin.compiling import inlined, inner
 from widemargin.engines.cpu.lanes import lane_count, load, store
 from widemargin.engines.cpu.links import link_run
-from widemargin.engines.embedding import Embedding
-from widemargin.kernels import Kernel
-from widemargin.kernels.numeric import apply_link
+from widemargin.kernels import Kernel, ProductForm
 
 LANES = lane_count(np.float64)
 NOTHING = np.empty(0)
 
 
 class Recipe(NamedTuple):
-    """K(i, j) = link(x'ᵢ·x'ⱼ + shiftᵢ + shiftⱼ), as in `embedding.py`. Arrays are flat."""
+    """K(i, j) = link(x'ᵢ·x'ⱼ + shiftᵢ + shiftⱼ), as in `ProductForm`. Arrays are flat."""
 
     #: x' column by column, or else all its `products`.
     columns: Floats = NOTHING
@@ -57,15 +55,15 @@ class Gram(Protocol):
 
 class LazyGram:
     def __init__(
-        self, kernel: Kernel, X: Floats, embedding: Embedding, squares: Floats, **source: Floats
+        self, kernel: Kernel, X: Floats, form: ProductForm, squares: Floats, **source: Floats
     ) -> None:
         """`source` is the recipe's `columns` or `products`, and `squares` holds ‖x'‖²."""
-        form, shifts = embedding.form, embedding.shifts(squares)
+        shifts = form.shifts(squares)
         self._recipe = Recipe(
             **source, shifts=flat_with_room(shifts), link=int(form.link), degree=form.degree
         )
-        self._kernel, self._X, self.magnitudes = kernel, X, embedding.magnitudes(squares)
-        self._diagonal = apply_link(form, squares + (shifts + shifts))
+        self._kernel, self._X, self.magnitudes = kernel, X, form.magnitudes(squares)
+        self._diagonal = form.apply_link(squares + (shifts + shifts))
         self._by_thread: dict[int, GramRows] = {}
 
     def rows(self) -> GramRows:

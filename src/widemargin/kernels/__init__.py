@@ -5,14 +5,13 @@ from widemargin.kernels.base import (
     Domain,
     Function,
     Kernel,
-    Link,
     Precomputed,
     Product,
-    ProductForm,
     Scaled,
     Sum,
     Vectoriser,
 )
+from widemargin.kernels.forms import Link, ProductForm
 from widemargin.kernels.mercer import MercerTest, check_mercer
 from widemargin.kernels.numeric import RBF, Laplacian, Linear, Polynomial, Sigmoid
 from widemargin.kernels.strings import Spectrum

@@ -2,37 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from enum import IntEnum, StrEnum
+from enum import StrEnum
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from widemargin.arrays import Data, Floats, Indices, as_dense, count_rows
+from widemargin.kernels.forms import ProductForm
 from widemargin.rules import POSITIVE, ParameterError, Rule, check_rules
 
 #: Turns rows into sparse vectors whose inner products are the kernel's values.
 Vectoriser = Callable[[Data], sparse.csr_array]
-
-
-class Link(IntEnum):
-    EXP2 = 0
-    POWER = 1
-    TANH = 2
-
-
-class ProductForm(NamedTuple):
-    """K(x, z) = link(scale × x·z + constant): a matrix product, then a function of each entry.
-
-    With `Link.EXP2` the kernel is radial: −‖x − z‖²/2 stands in place of x·z.
-    """
-
-    link: Link
-    scale: float
-    constant: float = 0.0
-    degree: int = 1
 
 
 class Domain(StrEnum):

@@ -11,7 +11,8 @@ from scipy.special import gammaln, xlogy
 from sklearn.utils.extmath import row_norms
 
 from widemargin.arrays import Data, Floats, as_dense
-from widemargin.kernels.base import Domain, Kernel, Link, ProductForm
+from widemargin.kernels.base import Domain, Kernel
+from widemargin.kernels.forms import Link, ProductForm
 from widemargin.rules import COUNT, FINITE, NOT_NEGATIVE
 
 #: An explicit feature map is for looking at: it may take up to 2 GB.
@@ -161,12 +162,6 @@ class Laplacian(PointKernel):
             distances = scipy.spatial.distance.cdist(X, Z, "cityblock")
         distances *= -self.gamma
         return np.exp(distances, out=distances)
-
-
-def apply_link(form: ProductForm, arguments: Floats) -> Floats:
-    if form.link == Link.POWER:
-        return arguments**form.degree
-    return np.exp2(np.minimum(arguments, 0)) if form.link == Link.EXP2 else np.tanh(arguments)
 
 
 def products(X: Data, Z: Data) -> Floats:

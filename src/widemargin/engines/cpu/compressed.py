@@ -36,7 +36,7 @@ class CompressedTiles(EmbeddedTiles):
         compress = _compress_sparse if sparse.issparse(X) else _compress_dense
         starts, columns, values, self.squares = compress(X, embedding, workers)
         longest = int(np.diff(starts).max(initial=1))
-        self.rows = Rows(starts, columns, values, embedding.shifts(self.squares), longest)
+        self.rows = Rows(starts, columns, values, embedding.form.shifts(self.squares), longest)
 
     def _in_float32(self, workers: Workers) -> Self:
         rounded = super()._in_float32(workers)
@@ -139,7 +139,7 @@ def _compress_sparse(X: Data, embedding: Embedding, workers: Workers) -> Compres
             embedding.centre[None]
         )
     with np.errstate(over="ignore"):
-        values = X.data * embedding.factor
+        values = X.data * embedding.form.factor
         squares = sparse.csr_array((values**2, X.indices, X.indptr), X.shape).sum(axis=1)
     return X.indptr.astype(np.int64), X.indices.astype(np.uint32), values, squares
 
@@ -154,7 +154,7 @@ def _compress_dense(X: Data, embedding: Embedding, workers: Workers) -> Compress
 
     def fill(rows: slice) -> None:
         outputs = starts[rows.start :], columns, values, squares[rows]
-        _copy_differing(X[rows], centre, embedding.factor, *outputs)
+        _copy_differing(X[rows], centre, embedding.form.factor, *outputs)
 
     workers.share(fill, chunks)
     return starts, columns, values, squares

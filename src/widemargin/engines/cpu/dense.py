@@ -55,10 +55,10 @@ class DenseTiles(EmbeddedTiles):
         if sparse.issparse(X) or not X.flags.c_contiguous:
             X, rows = np.ascontiguousarray(as_dense(X[rows])), np.arange(len(rows))
         embedding = self.embedding
-        _move_and_scale(read_only(X), rows, embedding.centre, embedding.factor, out, squares)
+        _move_and_scale(read_only(X), rows, embedding.centre, embedding.form.factor, out, squares)
         if len(out):
             with np.errstate(over="ignore"):
-                out[:, -2], out[:, -1] = embedding.shifts(squares), 1
+                out[:, -2], out[:, -1] = embedding.form.shifts(squares), 1
         return squares
 
     def embedded(self, rows: Indices) -> NDArray[Any]:

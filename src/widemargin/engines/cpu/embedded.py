@@ -25,12 +25,12 @@ class EmbeddedTiles(Tiles):
 
     @cached_property
     def magnitudes(self) -> Floats:  # type: ignore[override]
-        return self.embedding.magnitudes(self.squares)
+        return self.embedding.form.magnitudes(self.squares)
 
     @cached_property
     def diagonal(self) -> Floats:  # type: ignore[override]
         products, run = blank_tile(np.float64, len(self.squares))
-        products[:] = self.squares + 2 * self.embedding.shifts(self.squares)
+        products[:] = self.squares + 2 * self.embedding.form.shifts(self.squares)
         link_in_place(run, *self._link)
         return products
 

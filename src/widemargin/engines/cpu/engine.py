@@ -121,7 +121,7 @@ class CpuEngine:
         embedding = Embedding.of(form, typical)
         kind = _kind_of_tiles(X, embedding.nonzeros, is_small, is_part)
         tiles = kind(embedding, X, self.workers)
-        return CalledTiles(self._kernel, X) if embedding.loses_distances(tiles.squares) else tiles
+        return CalledTiles(self._kernel, X) if form.loses_distances(tiles.squares) else tiles
 
     def _expand(self, vectors: Tiles, X: Data, expansion: Expansion) -> tuple[Floats, Tiles]:
         queries = vectors.like(X, self.workers)

@@ -23,29 +23,28 @@ class Formula(ABC):
 
 class ProductFormula(Formula):
     def __init__(self, form: ProductForm, X: Data, rows: Rows, card: Card) -> None:
-        self.embedding = Embedding.of(form, X)
-        self._centre = card.put(self.embedding.centre)
+        self.form, self._centre = form, card.put(Embedding.of(form, X).centre)
         every = torch.arange(rows.count, device=card.device)
         self.chunks = [
             every[part] for part in split_range(rows.count, 1 + card.tile_entries() // rows.width)
         ]
         self.squares = torch.cat([self.embed(rows.take(c)).square().sum(-1) for c in self.chunks])
-        self.is_far = self.embedding.loses_distances(self.squares)
+        self.is_far = self.form.loses_distances(self.squares)
         # Distances taken from differences are as good far from the centre as near it.
-        self.magnitudes = self.embedding.magnitudes(self.squares * (not self.is_far))
+        self.magnitudes = self.form.magnitudes(self.squares * (not self.is_far))
 
     def embed(self, A: Tensor) -> Tensor:
-        return (A - self._centre).mul_(self.embedding.factor)
+        return (A - self._centre).mul_(self.form.factor)
 
     def __call__(self, A: Tensor, B: Tensor) -> Tensor:
         if self.is_far:
             distances = torch.cdist(A, B, compute_mode="donot_use_mm_for_euclid_dist")
-            return distances.square_().mul_(-self.embedding.form.scale / 2).exp2_()
+            return distances.square_().mul_(-self.form.scale / 2).exp2_()
         # With the shifts as two more columns, the product needs no further pass.
         A, B = self.embed(A), self.embed(B)
-        a, b = (self.embedding.shifts(rows.square().sum(-1, keepdim=True)) for rows in (A, B))
+        a, b = (self.form.shifts(rows.square().sum(-1, keepdim=True)) for rows in (A, B))
         A, B = torch.cat([A, a, torch.ones_like(a)], -1), torch.cat([B, torch.ones_like(b), b], -1)
-        products, form = A @ B.mT, self.embedding.form
+        products, form = A @ B.mT, self.form
         if form.link == Link.EXP2:  # NaN comes only from a row too far away to count.
             return products.exp2_().nan_to_num_(0.0, 0.0)
         return products.pow_(form.degree) if form.link == Link.POWER else products.tanh_()

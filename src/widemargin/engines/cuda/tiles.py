@@ -104,8 +104,8 @@ class FusedTiles:
         points = torch.zeros((rows.count, width), device=card.device)
         for chunk in formula.chunks:
             points[chunk, : rows.width] = formula.embed(rows.take(chunk)).float()
-        form = formula.embedding.form
-        self._data = points, formula.embedding.shifts(formula.squares).float(), width
+        form = formula.form
+        self._data = points, form.shifts(formula.squares).float(), width
         self._constants = {"LINK": int(form.link), "DEGREE": form.degree, "DEPTH": depth}
 
     def fill_blocks(self, rows: Tensor, is_open: Tensor, out: Tensor) -> None:

@@ -17,14 +17,13 @@ from widemargin.engines.gram import (
     gram_of,
     inner_products,
     link,
-    loses_distances,
     stored,
 )
 from widemargin.engines.interface import Accuracy
 from widemargin.estimators.hyperplanes import stack_weights
 from widemargin.estimators.pairs import pairs_by_class
 from widemargin.estimators.search.folds import Dataset, Fold
-from widemargin.kernels import Kernel, Linear, Link, Precomputed, ProductForm
+from widemargin.kernels import Kernel, Linear, Precomputed, ProductForm
 from widemargin.problem import SMALL, DualProblem, Expansion, Solution
 from widemargin.solvers.limits import Limits
 from widemargin.solvers.path import Path, solve_paths, solve_small_paths
@@ -87,8 +86,8 @@ def _shared_products(
     X, steepest = dataset.data, max(forms, key=lambda form: form.scale)
     if X.shape[0] > SMALL and Embedding.of(steepest, X).nonzeros <= FEW_NONZEROS:
         return None
-    products = inner_products(X, steepest.link == Link.EXP2, workers)
-    return None if loses_distances(steepest, products) else products
+    products = inner_products(X, steepest.is_radial, workers)
+    return None if steepest.loses_distances(steepest.scale * products.diagonal()) else products
 
 
 def _with_kernel(model: Any, kernel: Kernel) -> Any:

@@ -64,7 +64,7 @@ def _rbf(kernel: kernels.RBF, vectors: Data) -> Formula:
     embedding, gamma = Embedding.of(kernel.product_form(), vectors), float(kernel.gamma)
     centred = hold(vectors).minus(embedding.centre)
     squares = (centred.matrix**2).sum(axis=1)
-    if embedding.loses_distances(embedding.form.scale * squares):
+    if embedding.form.loses_distances(embedding.form.scale * squares):
         held = DenseVectors(vectors)
         return Formula(lambda X: (held.squared_distances(X) * -gamma).apply("Exp"), held.entries)
 
