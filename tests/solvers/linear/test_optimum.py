@@ -213,3 +213,12 @@ def test_empty_columns_get_no_weight_and_change_no_other(name):
     found = np.atleast_2d(MODELS[name]().fit(wide, y, weights).coef_)
     assert_allclose(found[:, places], expected, atol=1e-6)
     assert not np.delete(found, places, axis=1).any()
+
+
+@pytest.mark.parametrize("name", ["hinge", "absolute"])
+def test_an_intercept_that_lags_while_every_multiplier_is_at_a_bound_is_not_taken_for_done(name):
+    X, y = np.random.default_rng(0).normal(size=(8, 400)) * 1e-4, np.arange(8) % 2
+    weights = np.tile([300.0, 1.0], 4)
+    model = MODELS[name](C=100).fit(X, y, weights)
+    assert model.certificate_.converged
+    assert_allclose(model.certificate_.primal, assert_true_bounds(model, X, y, weights), rtol=1e-5)

@@ -24,6 +24,9 @@ TRIAL_SHARE, FEWEST_PASSES, MOST_PASSES = 0.25, 3, 100
 #: It looks at all the rows after at most this many passes, and gives up after this many that have
 #: not halved the violation.
 ROUND_PASSES, IDLE_PASSES = 6, 24
+#: Where every β is at a bound, no row shows that the intercept is still on its way. So it also
+#: gives up after this many rounds that only look finished, before the proofs lose their patience.
+UNPROVED_ROUNDS = 8
 #: A smooth loss goes on to this share of `tol`, which costs a pass or two. Its gap is about the
 #: square of its violation, so the default `tol` then gives the objective eleven digits.
 SMOOTH_AIM = 0.05
@@ -58,12 +61,15 @@ class Automatic:
         budget: Budget,
     ) -> Iterator[Estimate]:
         """Coordinate ascent while it does well, and then Newton's method from where it ends."""
-        last, mark, marked_at = None, math.inf, 0.0
+        last, mark, marked_at, unproved = None, math.inf, 0.0, 0
         for last in ascent(min(allowance, ROUND_PASSES)) if allowance else ():
             yield last
             if last.violation < mark / 2:
                 mark, marked_at = last.violation, budget.spent
             if budget.spent >= min(allowance, marked_at + IDLE_PASSES):
+                break
+            if (unproved := unproved + (last.violation <= budget.tol)) == UNPROVED_ROUNDS:
+                last = last._replace(violation=math.inf)
                 break
         if (rotation := self._rotation) is None:
             yield from newton(self._design, last)
