@@ -124,3 +124,12 @@ def test_ctrl_c_stops_a_fit_and_keeps_the_last_one(n_classes):
 def test_verbose_shows_a_bar_that_fills(capsys):
     LinearSVC(verbose=True).fit(*sample("SVC", 100, n_classes=3))
     assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["LinearSVC", "LinearSVR"])
+def test_tensors_give_the_model_of_their_arrays(name):
+    torch = pytest.importorskip("torch")
+    X, y = sample(name, 90)
+    tensor, expected = torch.tensor(X, requires_grad=True), build(name).fit(X, y)
+    model = build(name).fit(tensor, torch.tensor(y))
+    assert_array_equal(model.predict(tensor), expected.predict(X))

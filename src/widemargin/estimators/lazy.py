@@ -8,12 +8,14 @@ from typing import Any, TypeVar, cast
 from sklearn.base import is_classifier
 
 from widemargin.engines.remote import is_dask
+from widemargin.estimators.tensors import on_host
 
 Method = TypeVar("Method", bound=Callable[[Any, Any], Any])
 
 
 def in_memory(*inputs: Any) -> tuple[Any, ...]:
-    """The inputs, with any that are Dask's computed in one go, which keeps their rows aligned."""
+    """The inputs in this process's memory. Dask's are computed in one go, to keep rows aligned."""
+    inputs = tuple(map(on_host, inputs))
     if not any(map(is_dask, inputs)):
         return inputs
     from widemargin.engines.dask.chunks import compute_together

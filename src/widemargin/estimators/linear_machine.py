@@ -18,6 +18,7 @@ from widemargin.estimators.inputs import check_lengths, read_matrix, read_weight
 from widemargin.estimators.lazy import in_memory
 from widemargin.estimators.parameters import RULES
 from widemargin.estimators.survey import LARGEST, SMALLEST
+from widemargin.estimators.tensors import on_host
 from widemargin.problem import SMALL, Certificate
 from widemargin.rules import FLAG, NONE, POSITIVE, Rule, check_rules, one_of
 from widemargin.solvers.limits import Limits
@@ -176,6 +177,7 @@ class LinearMachine(BaseEstimator, ABC):
 
     def _decisions(self, X: Any) -> Floats:
         check_is_fitted(self)
+        X = on_host(X)
         if getattr(X, "size", 0) < CONVERTED_ENTRIES:
             X = read_matrix(self, X, reset=False)
         else:

@@ -19,7 +19,6 @@ from widemargin.estimators.search.folds import Dataset, make_folds
 from widemargin.estimators.search.grid import Axis, default_Cs, default_gammas, explore
 from widemargin.estimators.search.scoring import Scorer, Setting
 from widemargin.estimators.search.sweep import Sweep, has_gamma, kernel_of, setting_of
-from widemargin.estimators.tensors import on_host
 from widemargin.rules import NONE, NOT_NEGATIVE, POSITIVE, Rule, check_rules
 from widemargin.solvers.limits import Limits
 
@@ -66,7 +65,6 @@ class Search:
         """
         with undone_on_error(self):
             check_rules(self, SEARCH_RULES)
-            X, y, sample_weight, groups = map(on_host, (X, y, sample_weight, groups))
             X, y, sample_weight, groups = in_memory(X, y, sample_weight, groups)
             sweep = self._search(X, y, sample_weight, groups)
             best = self.best_estimator_ = self._model(**self.best_params_).fit(X, y, sample_weight)
