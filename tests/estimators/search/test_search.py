@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn import svm
 from sklearn.datasets import load_diabetes, load_iris, make_classification, make_friedman1
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import accuracy_score
 from sklearn.metrics.pairwise import laplacian_kernel
 from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit, StratifiedGroupKFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -133,6 +134,24 @@ def test_a_scorer_may_ask_the_folds_model_anything():
 def test_a_score_of_probabilities_names_the_parameter_that_gives_them(scoring):
     with pytest.raises(ValueError, match=f"{scoring}' needs probabilities: set probability=True"):
         SVCCV(scoring=scoring).fit(*classes())
+    with pytest.raises(ValueError, match="needs probabilities"):
+        SVCCV(scoring=scoring, probability="deprecated").fit(*classes())
+    with pytest.raises(ValueError, match="is for classifiers"):
+        SVRCV(scoring=scoring).fit(*classes())
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid", "linear", kernels.Linear()])
+@pytest.mark.parametrize("search", [SVCCV, SVRCV])
+def test_values_whose_distances_underflow_give_no_default_grid(search, kernel):
+    X, y = classes()
+    with pytest.raises(ValueError, match="starts at 1e-140"):
+        search(kernel=kernel).fit(X * 1e-170, y)
+
+
+def test_a_fold_may_be_tuples_of_rows():
+    fold = range(80), range(80, 120)
+    found = (SVCCV(cv=[tuple(map(kind, fold))]).fit(*classes()) for kind in (tuple, np.array))
+    assert np.array_equal(*map(split_scores, found))
 
 
 def test_groups_are_passed_on_and_kept_whole_by_a_number_of_folds():
@@ -208,6 +227,7 @@ def test_fold_fits_that_fall_short_are_reported_once():
         ({"gammas": ["scale"]}, "'gammas'"),
         ({"scoring": ["accuracy", "f1"]}, "one score"),
         ({"scoring": "acuracy"}, "not a valid scoring"),
+        ({"scoring": accuracy_score}, "metric function rather than a scorer"),
         ({"scoring": lambda *_: np.nan}, "NaN for every setting"),
         ({"cv": [(np.arange(50), np.arange(50, 150))]}, "Fold 0 of cv trains on 1 class"),
         ({"cv": []}, "no folds"),

@@ -13,6 +13,10 @@ from widemargin.estimators.regressors import SVR
 from widemargin.estimators.search.base import Search
 
 
+def _has_probabilities(search: Search) -> bool:
+    return hasattr(search._model(), "predict_proba")
+
+
 @with_shared_docs
 class SVCCV(Search, ClassifierMixin, BaseEstimator):
     """`SVC`, with C and gamma chosen by cross-validation, in place of a `GridSearchCV` round it.
@@ -23,6 +27,8 @@ class SVCCV(Search, ClassifierMixin, BaseEstimator):
         As for `SVC`. Each fold works out "balanced" from its own training rows.
     probability : bool, default=False
         Whether `best_estimator_` has `predict_proba`.
+    random_state : int, RandomState or None, default=None
+        As for `SVC`, where only the probabilities use it. To shuffle the folds, pass a splitter.
     {search}
 
     Examples
@@ -63,12 +69,12 @@ class SVCCV(Search, ClassifierMixin, BaseEstimator):
         """Return the decision values of `best_estimator_`."""
         return self._best.decision_function(X)
 
-    @available_if(lambda search: search.probability)
+    @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Floats:
         """Return the probabilities of `best_estimator_`. Needs `probability=True`."""
         return self._best.predict_proba(X)
 
-    @available_if(lambda search: search.probability)
+    @available_if(_has_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`."""
         return self._best.predict_log_proba(X)

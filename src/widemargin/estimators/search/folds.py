@@ -67,7 +67,7 @@ def make_folds(model: Any, dataset: Dataset, cv: Any, X: Any, y: Any, groups: An
     rows, folds = np.arange(len(dataset.places)), []
     pose = _pose_classes if is_classifier(model) else _pose_tube
     for number, (train, test) in enumerate(_split(model, cv, X, y, groups)):
-        train, test = rows[train], rows[test]
+        train, test = rows[train, ...], rows[test, ...]  # A tuple lists rows too.
         for part, name in ((train, "training"), (test, "held-out")):
             if not dataset.weights[part].any():
                 raise ValueError(f"Fold {number} of cv has no {name} row of positive weight.")

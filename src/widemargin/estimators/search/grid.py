@@ -139,6 +139,8 @@ def _some_rows(dataset: Dataset) -> Sample:
 
 
 def _products(dataset: Dataset, some: Sample, centred: bool) -> Floats:
+    assert dataset.survey
+    dataset.survey.refuse_tiny_values()
     rows = dataset.data[some.rows]
     if centred and sparse.issparse(rows):
         rows = rows - rows[np.zeros(len(some.rows), np.int64)]

@@ -1,7 +1,8 @@
 """Score held-out decisions: the common scores for all settings at once, any other one by one."""
 
 import copy
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -15,61 +16,10 @@ from sklearn.utils import Tags, get_tags
 from widemargin.arrays import Floats, Indices, take_rows
 from widemargin.engines.interface import Accuracy
 from widemargin.estimators.pairs import count_votes, one_against_rest
+from widemargin.estimators.search.common_scores import FROM_COUNTS, FROM_PREDICTIONS
 from widemargin.estimators.search.folds import Dataset, Fold
 
 Setting = dict[str, float]
-
-
-def _accuracy(right: Floats, actual: Floats, predicted: Floats) -> Floats:
-    return right.sum(axis=1) / actual.sum()
-
-
-def _balanced_accuracy(right: Floats, actual: Floats, predicted: Floats) -> Floats:
-    return (right[:, actual > 0] / actual[actual > 0]).mean(axis=1)
-
-
-def _f1_each(right: Floats, actual: Floats, predicted: Floats) -> Floats:
-    return 2 * right / np.where(right > 0, actual + predicted, 1)
-
-
-def _f1_macro(right: Floats, actual: Floats, predicted: Floats) -> Floats:
-    seen = np.count_nonzero(actual + predicted, axis=1)
-    return _f1_each(right, actual, predicted).sum(axis=1) / seen
-
-
-def _f1_weighted(right: Floats, actual: Floats, predicted: Floats) -> Floats:
-    return _f1_each(right, actual, predicted) @ actual / actual.sum()
-
-
-#: Functions of each class's weight: rightly predicted, in truth, and predicted.
-FROM_COUNTS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
-    "accuracy": _accuracy,
-    "balanced_accuracy": _balanced_accuracy,
-    "f1_macro": _f1_macro,
-    "f1_weighted": _f1_weighted,
-}
-
-
-def _r2(truth: Floats, predictions: Floats, weights: Floats) -> Floats:
-    """As scikit-learn has it: a constant truth scores 1 or 0, and a single row NaN."""
-    errors = (predictions - truth) ** 2 @ weights
-    spread = (truth - np.average(truth, weights=weights)) ** 2 @ weights
-    if len(truth) < 2:
-        return errors * np.nan
-    return 1 - errors / spread if spread else (errors == 0).astype(np.float64)
-
-
-def _minus_mean(losses: Floats, weights: Floats) -> Floats:
-    return -np.average(losses, axis=1, weights=weights)
-
-
-#: Functions of the truth y, a row of predictions for each setting, and the weights.
-FROM_PREDICTIONS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
-    "r2": _r2,
-    "neg_mean_squared_error": lambda y, found, w: _minus_mean((found - y) ** 2, w),
-    "neg_root_mean_squared_error": lambda y, found, w: -np.sqrt(-_minus_mean((found - y) ** 2, w)),
-    "neg_mean_absolute_error": lambda y, found, w: _minus_mean(np.abs(found - y), w),
-}
 
 
 class Scorer:
@@ -78,13 +28,15 @@ class Scorer:
     ) -> None:
         self.model, self.dataset, self.X, self.y = model, dataset, X, y
         self.is_weighted = is_weighted
-        self.scoring = scoring or ("accuracy" if is_classifier(model) else "r2")
+        default = "accuracy" if is_classifier(model) else "r2"
+        self.scoring = default if scoring is None else scoring
         self._n_classes = len(getattr(model, "classes_", ()))
         self._is_common = self.scoring in list(FROM_COUNTS if self._n_classes else FROM_PREDICTIONS)
         #: What the scores need of the decisions.
         self.accuracy = Accuracy(signs_only=self._is_common and self._n_classes > 0)
         if not self._is_common:
             self._scorer = sklearn.metrics.get_scorer(self.scoring)
+            sklearn.metrics.check_scoring(model, self._scorer)  # Refuses a bare metric.
 
     def __call__(self, fold: Fold, settings: list[Setting], decisions: Floats) -> Floats:
         """Return a score for each setting, from decisions by setting, row and output."""
@@ -133,12 +85,19 @@ class Scorer:
         try:
             yield
         except AttributeError as error:
-            if self._n_classes and "_proba" in str(error) and not self.model.probability:
+            if not re.search("_proba|decision_function", str(error)):
+                raise
+            if not self._n_classes:
                 raise ValueError(
-                    f"scoring={self.scoring!r} needs probabilities: set probability=True, or "
-                    "choose a score of the decisions, such as 'accuracy' or 'roc_auc'."
+                    f"scoring={self.scoring!r} is for classifiers. Choose a score of predicted "
+                    "values, such as 'r2' or 'neg_mean_absolute_error'."
                 ) from error
-            raise
+            if hasattr(self.model, "predict_proba"):
+                raise
+            raise ValueError(
+                f"scoring={self.scoring!r} needs probabilities: set probability=True, or "
+                "choose a score of the decisions, such as 'accuracy' or 'roc_auc'."
+            ) from error
 
     def part(self, rows: Indices, fold: Fold) -> tuple[Any, Any, dict[str, Floats]]:
         """X, y and the keyword for weights, as a scorer or a fit on this fold takes them."""
