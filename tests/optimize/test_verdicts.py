@@ -237,3 +237,17 @@ class TestManyVariables:
 def test_classify_point_with_many_variables(first, verdict):
     x = np.append(first, np.zeros(500))
     assert classify_point(lambda x: np.cos(x).sum(), x, lambda x: -np.sin(x)) == verdict
+
+
+def test_a_run_that_crawls_along_a_valley_to_infinity_is_not_told_to_go_on():
+    """Biggs's EXP6. Two of its exponentials can cancel ever more nearly, at ever larger weights."""
+    t = np.arange(1, 14)[:, None] / 10
+
+    def curve(a, b, c, d, e, f):
+        return c * exp(-t * a) - d * exp(-t * b) + f * exp(-t * e)
+
+    problem = smooth.squares(lambda x: curve(*x) - curve(1, 10, 1, 5, 4, 3), [1, 2, 1, 1, 1, 1])
+    result = minimize(problem.both, problem.start, jac=True, options={"maxiter": 2000})
+    assert (result.verdict, abs(result.x).max() > 300) == ("limit", True)
+    assert "leads to infinity. Try another method" in result.message
+    assert minimize(problem.both, problem.start, jac=True, method="bfgs").success

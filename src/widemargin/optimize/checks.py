@@ -7,11 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from widemargin.optimize.arguments import (
-    as_vector,
-    like,
-    tolerance,
-)
+from widemargin.optimize.arguments import as_vector, like, tolerance
 from widemargin.optimize.box import read_bounds
 from widemargin.optimize.differences import Stencil
 from widemargin.optimize.examination import Examination

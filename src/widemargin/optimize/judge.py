@@ -75,7 +75,7 @@ class Judge:
 
     def explain(self, ending: Ending) -> str:
         with self._probing():
-            return explain(ending)
+            return explain(ending, self._runaway)
 
     def _look_closer(self, point: Point, is_blocked: bool) -> Ending | Cause | None:
         examination, rule, watch = self._examine(point), self._rule, self._watch

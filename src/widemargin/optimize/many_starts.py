@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.optimize.arguments import (
-    whole_number,
-)
+from widemargin.optimize.arguments import whole_number
 from widemargin.optimize.box import read_bounds
 from widemargin.optimize.minimizing import minimize
 from widemargin.optimize.objective import Objective

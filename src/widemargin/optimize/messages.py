@@ -11,6 +11,7 @@ from widemargin.optimize.hessian import Hessian
 from widemargin.optimize.objective import Objective, Point
 from widemargin.optimize.quasi_newton import Secant
 from widemargin.optimize.result import Verdict
+from widemargin.optimize.runaway import Runaway
 from widemargin.optimize.steps import Searching, StepRule
 from widemargin.optimize.stopping import ROUGH_TOL
 from widemargin.optimize.vectors import Vector, length, magnitude
@@ -45,7 +46,7 @@ class Ending:
     examination: Examination | None
 
 
-def explain(ending: Ending) -> str:
+def explain(ending: Ending, runaway: Runaway) -> str:
     cause, examination = ending.cause, ending.examination
     goal, opposite, falls, rises, descending = (
         ("minimum", "maximum", "falls", "rose", "descending")
@@ -91,10 +92,16 @@ def explain(ending: Ending) -> str:
         case Verdict.STALLED:
             remedy = _creeping(ending) or _rate_advice(ending) or "Lower eps."
             return f"{cause.value}, but this is not a {goal}. {remedy}"
+        case _ if runaway.is_levelling_off and ending.rule.rate is None:
+            return (
+                f"{cause.value}, and x keeps growing while f levels off, as in a valley that "
+                "leads to infinity. Try another method or start, or add bounds or a penalty."
+            )
         case _:
             advice = _rate_advice(ending) if ending.rule.rate is not None else ""
             state = "bouncing" if advice.startswith("Lower") else f"still {descending}"
-            return f"{cause.value} with f {state}. {advice or 'Allow more, or go on from x.'}"
+            remedy = advice or "Allow more, go on from x, or try another method."
+            return f"{cause.value} with f {state}. {remedy}"
 
 
 def _lower_rate(ending: Ending) -> str:

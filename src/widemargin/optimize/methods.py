@@ -4,12 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from widemargin.optimize.arguments import (
-    share,
-    tolerance,
-    warn_of_unread,
-    whole_number,
-)
+from widemargin.optimize.arguments import share, tolerance, warn_of_unread, whole_number
 from widemargin.optimize.directions import Adam, Direction, Momentum, Nesterov
 from widemargin.optimize.objective import Objective
 from widemargin.optimize.quasi_newton import BFGS, LBFGS, Secant

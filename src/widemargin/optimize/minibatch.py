@@ -7,12 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from widemargin.optimize.arguments import (
-    as_vector,
-    tolerance,
-    warn_of_unread,
-    whole_number,
-)
+from widemargin.optimize.arguments import as_vector, tolerance, warn_of_unread, whole_number
 from widemargin.optimize.directions import Direction
 from widemargin.optimize.driver import run
 from widemargin.optimize.hessian import Hessian

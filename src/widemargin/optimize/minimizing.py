@@ -5,9 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from widemargin.optimize.arguments import (
-    as_vector,
-)
+from widemargin.optimize.arguments import as_vector
 from widemargin.optimize.box import read_bounds
 from widemargin.optimize.driver import run
 from widemargin.optimize.methods import configure

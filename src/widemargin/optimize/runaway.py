@@ -47,10 +47,14 @@ class Runaway:
     def is_very_far(self) -> bool:
         return self.decades > VERY_FAR
 
+    @property
+    def is_levelling_off(self) -> bool:
+        return self.decades >= FAR and self.verdict is Verdict.DIVERGED
+
     def believe(self, finding: Finding) -> Verdict:
         """A valley that x has followed far out is more likely the approach to an asymptote."""
         assert finding.verdict
-        is_fading = self.decades > FAR and self.verdict is Verdict.DIVERGED
+        is_fading = self.decades > FAR and self.is_levelling_off
         is_doubtful = self.is_very_far or (is_fading and not finding.is_straight)
         return self.verdict if is_doubtful and not finding.is_isolated else finding.verdict
 

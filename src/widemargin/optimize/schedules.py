@@ -3,9 +3,7 @@
 import math
 from collections.abc import Callable
 
-from widemargin.optimize.arguments import (
-    check_positive,
-)
+from widemargin.optimize.arguments import check_positive
 
 Schedule = Callable[[int], float]
 Rate = float | Schedule
