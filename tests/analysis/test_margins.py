@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn import svm
@@ -12,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 from tests.oracle import pair_coefficients
-from widemargin import SVC, SVR, LinearSVC, NuSVC, margins
+from widemargin import SVC, SVR, LinearSVC, NuSVC, TableModel, margins
 
 X, CODES = load_iris(return_X_y=True)
 Y = np.array(["setosa", "versicolor", "virginica"])[CODES]
@@ -79,9 +80,9 @@ def test_pipelines_and_searches_are_seen_through():
 def test_what_has_no_margins_is_refused_by_name():
     with pytest.raises(NotFittedError):
         margins(SVC(), X, Y)
-    for model in SVR(), svm.SVC():
+    for model in SVR(), svm.SVC(), svm.LinearSVC(), TableModel():
         with pytest.raises(TypeError, match="widemargin's classifiers"):
-            margins(model.fit(X, CODES), X, CODES)
+            margins(model.fit(pd.DataFrame(X), CODES), X, CODES)
     with pytest.raises(ValueError, match="the label 0, but the model's classes are"):
         margins(SVC().fit(X, Y), X, CODES)
     with pytest.raises(ValueError, match="inconsistent numbers"):

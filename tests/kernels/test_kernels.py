@@ -158,3 +158,7 @@ def test_the_linear_object_has_weights():
     iris = load_iris(return_X_y=True)
     expected = SVC(kernel="linear").fit(*iris).coef_
     assert SVC(kernel=Linear()).fit(*iris).coef_ == pytest.approx(expected)
+
+
+def test_a_row_of_a_sparse_array_is_a_vector():
+    assert Linear()(sparse.csr_array(X)[0], X[1]) == pytest.approx(X[0] @ X[1])

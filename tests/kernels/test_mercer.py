@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
@@ -22,6 +23,7 @@ X, y = make_classification(800, 4, random_state=0)
         (lambda x, z: (x @ z) ** 2, X[:4]),
         (lambda x, z: np.exp(-np.linalg.norm(x - z)), X[:9].tolist()),
         (lambda s, t: len(s & t), [{1, 2}, {2}, {3}]),
+        (RBF(), sparse.coo_matrix(X[:9])),
         (np.zeros((3, 3)), None),
     ],
 )
@@ -107,3 +109,8 @@ def test_rounding_in_a_few_small_rows_is_judged_against_the_whole_matrix():
     rows[:32] *= 0.03
     gram = np.round(rows @ rows.T, 5)
     assert SVC(kernel="precomputed").fit(gram, rows[:, 0] > 0).certificate_.converged
+
+
+def test_a_negative_tolerance_is_refused_and_refutes_nothing():
+    with pytest.raises(ValueError, match="tol must be"):
+        check_mercer(np.eye(2), tol=-1)

@@ -43,7 +43,7 @@ def test_lines_lie_where_the_decision_is_zero_or_one_and_rings_on_the_support_ve
 
 
 @pytest.mark.parametrize(
-    ("kernel", "data"), [("rbf", X), ("rbf", sparse.csr_array(X)), ("precomputed", rbf_kernel(X))]
+    ("kernel", "data"), [("rbf", X), ("rbf", sparse.coo_matrix(X)), ("precomputed", rbf_kernel(X))]
 )
 def test_more_columns_show_the_hardest_pair_against_an_uncorrelated_direction(kernel, data):
     model = SVC(kernel=kernel, decision_function_shape="ovo").fit(data, y)
@@ -56,7 +56,7 @@ def test_more_columns_show_the_hardest_pair_against_an_uncorrelated_direction(ke
 
 def test_new_rows_are_not_called_support_vectors():
     model = SVC().fit(X[::2], y[::2])
-    ax = draw(plot_boundary, model, X[1::2], y[1::2], classes=(1, 0))
+    ax = draw(plot_boundary, model, X[1::2], y[1::2], classes=np.array([1, 0]))
     assert names(ax)[:3] == ["0", "1", "on or inside the margin"]
 
 

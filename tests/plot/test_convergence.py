@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pytest
 from matplotlib.figure import Figure
 
 from widemargin.optimize import gradient_descent, maximize
@@ -28,3 +29,11 @@ def test_a_run_of_maximize_closes_its_gap_too():
     np.testing.assert_array_equal(evaluations, result.history.nfev)
     np.testing.assert_allclose(gaps[0], np.cosh(2) - 1)
     assert gaps[-1] < 1e-9
+
+
+def test_a_list_of_runs_is_numbered_and_anything_else_is_named():
+    ax = plot_convergence([descend(0.1), descend(0.2).history], ax=Figure().add_subplot())
+    assert [text.get_text() for text in ax.get_legend().texts] == ["0", "1"]
+    for runs in None, {"auto": None}:
+        with pytest.raises(TypeError, match="None under solver='auto'"):
+            plot_convergence(runs)

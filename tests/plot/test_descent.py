@@ -65,3 +65,9 @@ def test_three_variables_are_refused():
 def test_the_tangent_touches_with_the_slope(ax):
     x, y = plot_tangent(*SQUARE, 3, ax=ax).lines[1].get_data()
     np.testing.assert_allclose(y, 6 * x - 9)
+
+
+def test_limits_may_be_arrays(ax):
+    plot_tangent(np.sin, np.cos, 0, np.array([-1, 2]), ax=ax)
+    plot_gradient_descent(np.sin, np.cos, 0, 0.1, 5, np.array([-3, 1]), np.array([-2, 2]), ax=ax)
+    assert (ax.get_xlim(), ax.get_ylim()) == ((-3, 1), (-2, 2))

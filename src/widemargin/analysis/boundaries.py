@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier
 from sklearn.utils import column_or_1d
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted
@@ -41,13 +40,13 @@ def unwrap(model: Any, X: Data = None) -> tuple[Any, Data]:
             model = model.best_estimator_
         else:
             check_is_fitted(model)
-            return model, X
+            return model, X.tocsr() if sparse.issparse(X) else X
 
 
 def boundaries_of(model: Any) -> "Boundaries":
     if isinstance(model, KernelClassifier):
         return KernelBoundaries(model)
-    if is_classifier(model) and hasattr(model, "certificate_"):
+    if hasattr(model, "multi_class") and hasattr(model, "certificate_"):  # Our LinearSVC.
         return Boundaries(model)
     raise TypeError(
         "Margins belong to widemargin's classifiers (SVC, NuSVC and LinearSVC), alone or in a "

@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 from sklearn.utils import check_array
 
 from widemargin.arrays import Data, Floats, as_dense, count_rows, take_rows
+from widemargin.rules import NOT_NEGATIVE
 
 #: The Gram matrix and its eigenvalue then take 2 GB and about a minute.
 MOST_ROWS = 10_000
@@ -60,6 +61,8 @@ def check_mercer(kernel: Any, X: Data = None, *, tol: float | None = None) -> Me
         raise TypeError("check_mercer takes a callable kernel and rows X, or a Gram matrix.")
     if not 0 < (n := count_rows(given)) <= MOST_ROWS:
         raise ValueError(f"check_mercer takes 1 to {MOST_ROWS:,} rows, not {n:,}; pass a sample.")
+    if not (tol is None or NOT_NEGATIVE.allows(tol)):
+        raise ValueError(f"tol must be {NOT_NEGATIVE.wording}, not {tol!r}.")
     gram = _evaluate(kernel, X) if callable(kernel) else kernel
     gram = check_array(as_dense(gram), dtype=[np.float64, np.float32], input_name="Gram matrix")
     if gram.shape != (n, n):
@@ -97,6 +100,7 @@ def _evaluate(function: Callable[[Any, Any], Any], X: Data) -> Any:
     if isinstance(X, list | tuple) and isinstance(X[0], list | tuple):
         with suppress(ValueError):  # Lists that are not rows of numbers stay as they are.
             X = np.asarray(X, dtype=np.float64)
+    X = X.tocsr() if sparse.issparse(X) else X
     if _takes_sets(function, X):
         return function(X, X)
     rows = list(np.asarray(X) if hasattr(X, "iloc") else X)

@@ -170,7 +170,7 @@ def products(X: Data, Z: Data) -> Floats:
 
 def _as_points(X: Data) -> Data:
     if sparse.issparse(X):
-        return X.tocsr().astype(np.float64, copy=False)
+        return (X.reshape(1, -1) if X.ndim == 1 else X).tocsr().astype(np.float64, copy=False)
     return np.array(X, np.float64, copy=None, ndmin=2)
 
 

@@ -3,7 +3,8 @@
 from widemargin.plot.boundary import plot_boundary
 from widemargin.plot.convergence import plot_convergence
 from widemargin.plot.descent import plot_gradient_descent, plot_path, plot_tangent
-from widemargin.plot.margins import plot_gap, plot_margins
+from widemargin.plot.gap import plot_gap
+from widemargin.plot.margins import plot_margins
 from widemargin.plot.search import plot_search
 
 __all__ = [

@@ -46,7 +46,7 @@ def plot_boundary(
     codes, labels, only = boundaries.encode(y), [*boundaries.classes.tolist(), "the rest"], None
     if classes is not None or plane is None:
         pairs = list(found.pairs.values())
-        found = found.between(*classes) if classes else max(pairs, key=_trouble)
+        found = max(pairs, key=_trouble) if classes is None else found.between(*classes)
         only = boundaries.sides[pairs.index(found)]
     shown = np.sort(np.random.default_rng(0).permutation(len(found.rows))[:MOST_ROWS])
     rows = found.rows[shown]

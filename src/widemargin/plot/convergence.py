@@ -1,6 +1,6 @@
 """How fast runs approach the least value."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -9,12 +9,14 @@ from matplotlib.axes import Axes
 from widemargin.optimize import History, Result
 from widemargin.plot.canvas import add_legend, labelled_axes
 
+Run = Result | History
+
 # A diverging run is cut off this many times above the highest start, or it would flatten the rest.
 HEADROOM = 1e4
 
 
 def plot_convergence(
-    runs: Mapping[Any, Result | History] | Result | History,
+    runs: Mapping[Any, Run] | Sequence[Run] | Run,
     *,
     optimum: float | None = None,
     against: Literal["iteration", "nfev"] = "iteration",
@@ -23,12 +25,10 @@ def plot_convergence(
 ) -> Axes:
     """Draw each run's distance from the `optimum` value of f, on a logarithmic scale.
 
-    `runs` maps names to results or histories. Without `optimum`, the lowest value of any run
-    stands in for it, or the highest for runs of `maximize`.
+    `runs` is a result or a history, a list of them, or a dict of them by name. Without `optimum`,
+    the lowest value of any run stands in for it, or the highest for runs of `maximize`.
     """
-    named = {"": runs} if isinstance(runs, Result | History) else dict(runs)
-    if not named:
-        raise ValueError("There are no runs to draw.")
+    named = _by_name(runs)
     if against not in ("iteration", "nfev"):
         raise ValueError(f"against must be 'iteration' or 'nfev', not {against!r}.")
     histories = [run.history if isinstance(run, Result) else run for run in named.values()]
@@ -52,8 +52,23 @@ def plot_convergence(
         )
         steps, heights = getattr(history, against), np.clip(gap, bottom / 100, top * 100)
         (lines[label],) = ax.plot(steps, heights, marker="." if len(history) < 50 else "")
-    ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    ax.locator_params(axis="x", integer=True)
     ax.grid(alpha=0.3)
-    if not isinstance(runs, Result | History):
+    if not isinstance(runs, Run):
         add_legend(ax, lines)
     return ax
+
+
+def _by_name(runs: Any) -> dict[Any, Run]:
+    if isinstance(runs, Run) or runs is None:
+        runs = {"": runs}
+    named = dict(runs if isinstance(runs, Mapping) else enumerate(runs))
+    if not named:
+        raise ValueError("There are no runs to draw.")
+    for run in named.values():
+        if not isinstance(run, Run):
+            raise TypeError(
+                f"A run must be a Result or a History, not {type(run).__name__}. A linear model's "
+                "history_ is None under solver='auto', and a list for more than two classes."
+            )
+    return named

@@ -36,7 +36,7 @@ def plot_tangent(
     ax = labelled_axes(ax, "x", "f(x)", title)
     value, slope = f(x0), grad_fn(x0)
     half_width = max(abs(x0), 1.0) * 1.5
-    left, right = xlim or (x0 - half_width, x0 + half_width)
+    left, right = (x0 - half_width, x0 + half_width) if xlim is None else xlim
     curve = _draw_curve(ax, f, (left, right))
     ends = x0 + np.array([-1, 1]) * (right - left) / 4
     (tangent,) = ax.plot(ends, value + slope * (ends - x0), "--", color=STEPS)
@@ -84,14 +84,14 @@ def plot_path(
     shown = path[: _count_in_view(points, result.verdict)]
     title = f"{result.verdict} at step {result.nit}" if title is None else title
     ax = labelled_axes(ax, names[0], names[1] if size == 2 else f"f({names[0]})", title)
-    xlim = xlim or _around(shown[:, 0])
+    xlim = _around(shown[:, 0]) if xlim is None else xlim
     if size == 2:
-        ylim = ylim or _around(shown[:, 1])
+        ylim = _around(shown[:, 1]) if ylim is None else ylim
         _draw_contours(ax, f, xlim, ylim)
     else:
         curve = _draw_curve(ax, f if np.ndim(result.x) == 0 else lambda x: f(np.array([x])), xlim)
         is_seen = (path[:, 0] >= min(xlim)) & (path[:, 0] <= max(xlim))
-        ylim = ylim or _height(np.asarray(curve.get_ydata()), path[is_seen, 1])
+        ylim = _height(np.asarray(curve.get_ydata()), path[is_seen, 1]) if ylim is None else ylim
     ax.set(xlim=xlim, ylim=ylim)
     low, span = np.array([xlim[0], ylim[0]]), np.array([xlim[1] - xlim[0], ylim[1] - ylim[0]])
     is_drawable = (np.abs(path - low) < OFF_VIEW * np.abs(span)).all(axis=1)

@@ -1,4 +1,4 @@
-"""How a classifier's margins are distributed, and how its fit closed the gap."""
+"""How a classifier's margins are distributed."""
 
 from typing import Any, Literal
 
@@ -6,9 +6,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from widemargin.analysis.boundaries import unwrap
 from widemargin.analysis.margins import margins
-from widemargin.analysis.rounds import rounds_of
 from widemargin.arrays import Data, Floats
 from widemargin.plot.canvas import add_legend, labelled_axes
 
@@ -19,8 +17,6 @@ POSITION_COLOURS = {
     "outside": "#56b4e9",
 }
 BINS = 40
-#: float64 cannot tell a smaller gap from zero, which has no logarithm.
-SMALLEST_SHOWN = 1e-16
 
 
 def plot_margins(
@@ -43,7 +39,7 @@ def plot_margins(
     found = found if classes is None else found.between(*classes)
     values, position = getattr(found, kind), found.position
     if not (len(values) and np.isfinite(values).all()):
-        raise ValueError(f"There are no {kind} margins to draw: ‖w‖ is {found.norm}.")
+        raise ValueError(f"There are no {kind} margins to draw: no rows, or a ‖w‖ of 0 or NaN.")
     edge = 1.0 if kind == "functional" else found.width
     label = (
         "functional margin, y f(x)" if kind == "functional" else "geometric margin, y f(x) / ‖w‖"
@@ -60,36 +56,7 @@ def plot_margins(
     legend["boundary"] = ax.axvline(0, color="black", linewidth=1)
     if kind == "functional" or len(found.pairs) <= 1:  # Each pair has a width of its own.
         legend["margin"] = ax.axvline(edge, color="black", linewidth=1, linestyle="--")
-    ax.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    add_legend(ax, legend)
-    return ax
-
-
-def plot_gap(
-    model: Any,
-    X: Data = None,
-    y: Any = None,
-    sample_weight: Any = None,
-    *,
-    title: str | None = None,
-    ax: Axes | None = None,
-) -> Axes:
-    """Draw a kernel model's KKT violation and duality gap, round by round.
-
-    A fit measures the gap at its end only. Given the training rows, this fits a copy that measures
-    it after every round.
-    """
-    rounds = rounds_of(model, X, y, sample_weight)
-    ax = labelled_axes(ax, "round", "distance from the optimum", title)
-    legend: dict[str, Artist] = {}
-    for name, values in (("KKT violation", rounds.violation), ("relative duality gap", rounds.gap)):
-        known = np.flatnonzero(np.isfinite(values))
-        marker = "o" if len(known) == 1 else "." if len(known) < 80 else ""
-        (legend[name],) = ax.plot(known, values[known].clip(SMALLEST_SHOWN), marker=marker)
-    legend["tol"] = ax.axhline(unwrap(model)[0].tol, color="black", linewidth=1, linestyle="--")
-    ax.set_yscale("log")
-    ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    ax.grid(alpha=0.3)
+    ax.locator_params(axis="y", integer=True)
     add_legend(ax, legend)
     return ax
 

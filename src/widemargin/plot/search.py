@@ -23,7 +23,8 @@ def plot_search(search: Any, *, title: str | None = None, ax: Axes | None = None
 
     The search may be the last step of a `Pipeline`.
     """
-    search = search[-1] if hasattr(search, "steps") else search
+    while hasattr(search, "steps"):
+        search = search[-1]
     check_is_fitted(search)
     if not hasattr(search, "Cs_"):
         raise TypeError(f"plot_search draws an SVCCV or an SVRCV, not {type(search).__name__}.")
