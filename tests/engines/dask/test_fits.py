@@ -13,8 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from tests.oracle import assert_true_certificate
 from tests.samples import NAMES, build, outputs, sample
 from widemargin import SVC, SVR, kernels
-from widemargin.engines.dask.chunks import shard_of
 from widemargin.engines.dask.cluster import Cluster
+from widemargin.engines.dask.dealing import shard_of
 
 pytestmark = pytest.mark.usefixtures("client")
 

@@ -11,7 +11,7 @@ from widemargin.engines.cpu import CpuEngine
 from widemargin.engines.cpu.state import CpuState
 from widemargin.engines.cpu.stored import GramTiles
 from widemargin.engines.cpu.tiles import Tiles
-from widemargin.engines.dask.chunks import interleave
+from widemargin.engines.dask.dealing import interleave
 from widemargin.engines.dask.ledger import Store
 from widemargin.engines.dask.messages import Offer
 from widemargin.engines.interface import State

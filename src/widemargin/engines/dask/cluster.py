@@ -11,15 +11,9 @@ from distributed import Client, Future
 
 from widemargin.arrays import Data, Indices, split_range
 from widemargin.engines.dask.actors import Actors
-from widemargin.engines.dask.chunks import (
-    Seal,
-    deal_out,
-    explaining_lost_rows,
-    interleave,
-    shard_of,
-    stack,
-)
+from widemargin.engines.dask.chunks import Seal, explaining_lost_rows
 from widemargin.engines.dask.client import POLL_SECONDS, list_workers, released, settle
+from widemargin.engines.dask.dealing import deal_out, interleave, shard_of, stack
 from widemargin.engines.dask.shard import Shard
 from widemargin.engines.interface import Resources
 from widemargin.kernels import Kernel

@@ -11,8 +11,8 @@ import numpy as np
 from widemargin.arrays import Data, Floats, Indices, Mask, split_range
 from widemargin.engines.cpu.shrinking import SHRINK_TO, is_worth_trying
 from widemargin.engines.dask.block import Block
-from widemargin.engines.dask.chunks import interleave
 from widemargin.engines.dask.cluster import Cluster
+from widemargin.engines.dask.dealing import interleave
 from widemargin.engines.dask.ledger import Ledger, Store
 from widemargin.engines.dask.messages import Assignment, Call, Movers, Step, part_of
 from widemargin.engines.dask.shard import Shard

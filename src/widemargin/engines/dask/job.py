@@ -10,7 +10,7 @@ from widemargin.arrays import Data, Floats
 from widemargin.engines.cpu import CpuEngine
 from widemargin.engines.cpu.state import CpuState
 from widemargin.engines.dask.actors import Servant
-from widemargin.engines.dask.chunks import stack
+from widemargin.engines.dask.dealing import stack
 from widemargin.engines.embedding import check_range
 from widemargin.engines.interface import Measures, Resources
 from widemargin.kernels import Kernel

@@ -9,7 +9,7 @@ from collections import deque
 import numpy as np
 
 from widemargin.arrays import Data, Indices, Mask
-from widemargin.engines.dask.chunks import interleave
+from widemargin.engines.dask.dealing import interleave
 
 #: Rows are kept as the parcels that they came in, and looking through more would take too long.
 MOST_PARCELS = 64
