@@ -77,11 +77,13 @@ def without_unit(texts: list[str], counts: Indices) -> list[str]:
         parts = _WITH_UNIT.fullmatch(tidy(text))
         if parts and (parts[1] or parts[3]):
             units.add((parts[1], parts[3]))
+            if len(units) > 1:
+                return texts
             text, balance = parts[2], balance + count
         elif text:
             balance -= count
         bare.append(text)
-    return bare if len(units) == 1 and balance > 0 else texts
+    return bare if balance > 0 else texts
 
 
 def _read_plain(cells: list[str], mark: str) -> Floats | None:

@@ -15,27 +15,29 @@ NO_VALUE = frozenset(
     | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 )
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
+_FLOATS = float, np.floating
 _POINT_AT_END = re.compile(r"(?<=\d)\.0+$|(?<=.)\.$")
 
 
 def tidy(value: Any) -> str:
     """A value as one line of text, with single spaces and composed accents."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    if isinstance(value, _FLOATS) and float(value).is_integer():
         value = int(value)
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", str(value))).split())
 
 
 def loose(text: str) -> str:
     """What is left of a tidy text without its letter case, its width and a final point."""
-    return _POINT_AT_END.sub("", unicodedata.normalize("NFKC", text).casefold())
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return _POINT_AT_END.sub("", text) if "." in text else text
 
 
 def read_categories(column: pd.Series) -> tuple[pd.Categorical, dict[str, str]]:
     """Return a column under the commonest spelling of each value, and the spellings replaced."""
     codes, values = pd.factorize(column)
-    texts = [tidy(value) for value in values]
+    texts = list(map(tidy, values.tolist()))
     counts = np.bincount(codes[codes >= 0], minlength=len(texts))
-    known = [k for k in np.argsort(-counts, kind="stable") if texts[k] not in NO_VALUE]
+    known = [k for k in np.argsort(-counts, kind="stable").tolist() if texts[k] not in NO_VALUE]
     keys = {k: loose(texts[k]) for k in known}
     if len(set(keys.values())) == 1:
         # Where nothing else tells values apart their case does, as in the genotypes AA, Aa and aa.
