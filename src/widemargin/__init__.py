@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from widemargin.io.model_file import load as load
     from widemargin.io.model_file import save as save
     from widemargin.io.onnx import to_onnx as to_onnx
-    from widemargin.io.tables import read_table as read_table
+    from widemargin.io.tables.reading import read_table as read_table
     from widemargin.problem import Certificate as Certificate
     from widemargin.report.page import write_report as write_report
     from widemargin.workflow.model import TableModel as TableModel
@@ -50,7 +50,7 @@ _HOMES = {
     "load": "io.model_file",
     "save": "io.model_file",
     "to_onnx": "io.onnx",
-    "read_table": "io.tables",
+    "read_table": "io.tables.reading",
     "TableModel": "workflow.model",
     "fit_table": "workflow.study",
     "write_report": "report.page",

@@ -1,5 +1,7 @@
 import csv
 import io
+import math
+from decimal import Decimal, localcontext
 
 import numpy as np
 import openpyxl
@@ -7,8 +9,7 @@ import pandas as pd
 import pytest
 
 from widemargin import read_table
-from widemargin.io import columns, grids
-from widemargin.io.grids import TEXT
+from widemargin.io.tables import grids, parsing
 from widemargin.workflow.numbers import read_number
 
 ROWS = [
@@ -169,19 +170,67 @@ SPELLINGS = [
 ]
 
 
-@pytest.mark.parametrize("sample", [4, 1000], ids=["by spelling", "by cell"])
+@pytest.fixture(params=["whole", "in batches"])
+def batches(request, monkeypatch):
+    if request.param == "in batches":
+        monkeypatch.setattr(parsing, "BYTES_AT_ONCE", 1)
+        monkeypatch.setattr(parsing, "FEWEST_ROWS", 2)
+
+
 @pytest.mark.parametrize("marks", [".,", ",."])
-def test_a_column_of_any_two_spellings_is_read_as_its_cells_are(marks, sample, monkeypatch):
-    monkeypatch.setattr(columns, "SAMPLE_CELLS", sample)
+def test_a_column_of_any_two_spellings_is_read_as_its_cells_are(read, marks, batches):
     typed = [[first] * 4 + [second] for first in SPELLINGS for second in SPELLINGS]
-    cells, names = np.array(typed, TEXT).T, list(map(str, range(len(typed))))
-    table = columns.read_columns(cells, names, pd.RangeIndex(5), (), marks[0], ",")
+    table = read(write(zip(*typed, strict=True), delimiter=";"), header=False, decimal=marks[0])
+    typed = list(filter(any, typed))
     for column, (_, found) in zip(typed, table.items(), strict=True):
         ways = ([read_number(cell, mark) for cell in column] for mark in marks)
         if expected := next((way for way in ways if None not in way), None):
             np.testing.assert_array_equal(found, expected, str(column))
         else:
             assert found.fillna("").tolist() == column
+
+
+@pytest.mark.parametrize(
+    ("late", "expected"),
+    [
+        ("007", ["1"] * 30 + ["007"]),
+        ("9007199254740993", ["1"] * 30 + ["9007199254740993"]),
+        ("True", ["1"] * 30 + ["True"]),
+        ("2,5", [1] * 30 + [2.5]),
+        ("1.234,5", [1] * 30 + [1234.5]),
+        ("1\x002", [1] * 30 + [12]),
+    ],
+)
+def test_a_cell_far_below_the_first_rows_counts_for_its_whole_column(read, batches, late, expected):
+    assert read("a;b\n" + "1;x\n" * 30 + f"{late};x\n")["a"].tolist() == expected
+
+
+def test_a_late_decimal_comma_settles_what_early_points_mean(read, batches):
+    assert set(read("a;b\n" + "1.250;1\n" * 30 + "1.250;0,5\n")["a"]) == {1250}
+    assert set(read("a;b\n" + "1.250;1\n" * 30 + "1.250;0.5\n")["a"]) == {1.25}
+
+
+def test_text_keeps_its_spelling_of_nothing(read, batches):
+    table = read("a,b\nNA,18446744073709551615\n?,\nx,1\n")
+    assert table["a"].tolist() == ["NA", "?", "x"]
+    assert table["b"].isna().tolist() == [False, True, False]
+
+
+def test_rows_may_end_in_any_number_of_empty_cells(read, batches):
+    rows = "".join(f"{k},{-k}{',' * (k % 7 * 40)}\n" for k in range(50))
+    table = read("a,b\n" + rows, expected=["a"])
+    assert table.to_numpy().tolist() == [[k, -k] for k in range(50)]
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_numbers_are_rounded_as_python_rounds_them(read, mark):
+    rng = np.random.default_rng(0)
+    values = (rng.normal(size=2000) * 10.0 ** rng.integers(-300, 300, 2000)).tolist()
+    with localcontext(prec=1000):  # Halfway between two floats, the last digit decides.
+        halves = [str((Decimal(x) + Decimal(math.nextafter(x, 0))) / 2) for x in values[:200]]
+    texts = [*map(repr, values), *halves, *(text.replace("E", "1E") for text in halves), "5e-324"]
+    table = read("a;b\n" + "".join(f"{text.replace('.', mark)};1\n" for text in texts))
+    assert table["a"].tolist() == list(map(float, texts))
 
 
 def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):

@@ -61,7 +61,7 @@ def fit(
     check_outputs([output, report], inputs=[file])
     with process.importing():
         from widemargin.compiling import wake
-        from widemargin.io.tables import read_table
+        from widemargin.io.tables.reading import read_table
         from widemargin.workflow.study import fit_table
 
         wake()

@@ -29,7 +29,7 @@ def predict(
     with process.importing():
         from widemargin.io.model_file import load
         from widemargin.io.predictions import to_csv
-        from widemargin.io.tables import read_table
+        from widemargin.io.tables.reading import read_table
         from widemargin.workflow.predicting import columns_of, predict_table
 
     model = load(model_file, device=device)

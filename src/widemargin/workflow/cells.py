@@ -82,13 +82,19 @@ def holds_numbers(column: pd.Series) -> bool:
         return True
     if isinstance(column.dtype, pd.CategoricalDtype):
         return False
-    codes, texts = _factorize(column)
-    counts = np.bincount(codes)
+    codes, texts = list_spellings(column)
     cells = without_unit(texts, np.ones(len(texts), np.int64))
-    numbers, words = (np.array([*map(test, cells)], bool) for test in (is_number, is_word))
-    if numbers.sum() <= FEW_NUMBERS:
-        return not words.any()
-    return words.sum() <= FEW_WORDS or counts[words].sum() <= RARE_WORDS * counts[numbers].sum()
+    numbers, words, in_words = [], 0, 0
+    for cell, count in zip(cells, np.bincount(codes).tolist(), strict=True):
+        if is_number(cell):
+            numbers.append(count)
+        elif is_word(cell):
+            words, in_words = words + 1, in_words + count
+            if words > FEW_WORDS and in_words > RARE_WORDS * len(column):
+                return False  # Ids, dates and free text are spared the rest.
+    if len(numbers) <= FEW_NUMBERS:
+        return not words
+    return words <= FEW_WORDS or in_words <= RARE_WORDS * sum(numbers)
 
 
 def read_numbers(column: pd.Series) -> Floats:
@@ -107,7 +113,7 @@ def read_numbers(column: pd.Series) -> Floats:
 
 
 def _parse(column: pd.Series) -> Floats:
-    codes, texts = _factorize(column)
+    codes, texts = list_spellings(column)
     found = readings(texts) or readings(texts := without_unit(texts, np.bincount(codes)))
     found = {mark: values[codes] for mark, values in found.items()}
     if len(found) == 1 or (found and not any("," in text for text in texts)):
@@ -131,7 +137,7 @@ def describe_doubt(column: pd.Series, found: Mapping[str, Floats]) -> str:
     )
 
 
-def _factorize(column: pd.Series) -> tuple[Indices, list[str]]:
+def list_spellings(column: pd.Series) -> tuple[Indices, list[str]]:
     """Each cell's position in a list of the column's texts, where "" stands for no value."""
     if column.dtype == object:  # Python takes True for 1, and their texts differ.
         column = column.astype(str).where(column.notna())

@@ -1,18 +1,19 @@
-"""Read CSV, TSV and xlsx files as people save them."""
+"""`read_table`: from a file to its rows, its names and its columns."""
 
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from widemargin.io.atomic import StrPath
-from widemargin.io.columns import read_columns
 from widemargin.io.faults import blaming
-from widemargin.io.grids import Grid, Texts, read_grid
-from widemargin.io.layout import crop, has_units_row
 from widemargin.io.libsvm.table import is_libsvm, to_table
+from widemargin.io.tables.columns import read_columns
+from widemargin.io.tables.delimited import read_delimited
+from widemargin.io.tables.grids import Grid
+from widemargin.io.tables.layout import crop, find_used_columns, has_units_row
+from widemargin.io.tables.workbooks import is_workbook, read_sheet
 from widemargin.workflow.names import match_names, unnamed
 from widemargin.workflow.numbers import MARKS
 from widemargin.workflow.text import quote, quote_some, tidy
@@ -61,35 +62,33 @@ def read_table(
     with blaming(path):
         if decimal not in (None, *MARKS):
             raise ValueError(f"The decimal mark must be '.' or ','; got {quote(decimal)}.")
-        grid = read_grid(content, encoding, sheet, expected)
+        if is_workbook(content):
+            grid = read_sheet(content, sheet, expected)
+        elif sheet is None:
+            grid = read_delimited(content, encoding)
+        else:
+            raise ValueError("This is a text file, which has no sheets.")
         grid = crop(grid, header, () if transpose else expected)
-        names, cells, index = _orient(grid, header, transpose)
-        typed = set(match_names(list(as_text), names).values())
-        table = read_columns(cells, names, index, typed, decimal, grid.separator)
+        names, grid = _take_names(grid.transposed() if transpose else grid, header)
+        typed = set(match_names(list(as_text), names.values()).values())
+        table = read_columns(grid, names, {k for k in names if names[k] in typed}, decimal)
     table.attrs["notes"] = grid.notes
     return table
 
 
-def _orient(grid: Grid, header: bool, transpose: bool) -> tuple[list[str], Texts, pd.Index]:
-    """Return the names, a row of cells for each sample, and each sample's place in the file."""
-    cells, used = grid.cells, np.arange(grid.is_filled.shape[1])
-    if not grid.is_filled[0].all():
-        used = np.flatnonzero(grid.is_filled.any(axis=0))
-        cells = cells[:, used]
-    index = pd.Index(grid.places, name=grid.unit)
-    if transpose:
-        index, used = pd.Index(used + 1, name="column"), np.arange(len(cells))
-        cells = cells.T
-    names = [unnamed(position) for position in used.tolist()]
+def _take_names(grid: Grid, header: bool) -> tuple[dict[int, str], Grid]:
+    """Return the name of each column that is in use, by its position, and the rows of data."""
+    used = find_used_columns(grid)
+    names = [unnamed(position) for position in used]
     if header:
-        names = [tidy(cell) or name for cell, name in zip(cells[0].tolist(), names, strict=True)]
-        cells, index = cells[1:], index[1:]
-    if not len(cells):
+        first, grid = next(grid.padded(1)), grid.take(slice(1, None))
+        names = [tidy(first[position]) or name for position, name in zip(used, names, strict=True)]
+    if not grid.rows:
         raise ValueError("There are names of columns, but no rows of data.")
-    if header and has_units_row(cells):
-        grid.notes.append(f"Skipped {index.name} {index[0]}, which has units and no numbers.")
-        cells, index = cells[1:], index[1:]
-    return _number_repeats(names, grid.notes), cells, index
+    if header and has_units_row(grid, used):
+        grid.notes.append(f"Skipped {grid.unit} {grid.places[0]}, which has units and no numbers.")
+        grid = grid.take(slice(1, None))
+    return dict(zip(used, _number_repeats(names, grid.notes), strict=True)), grid
 
 
 def _number_repeats(names: list[str], notes: list[str]) -> list[str]:

@@ -5,28 +5,24 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+from widemargin.io.tables.grids import TITLE_ROWS, Grid
 from widemargin.workflow.names import name_key
 from widemargin.workflow.text import quote, quote_some, tidy
 
-#: The rows among which the header is looked for.
-TITLE_ROWS = 20
-
-#: A row's place in the file, from 1, and its cells.
-Record = tuple[int, list[str]]
+ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-@contextmanager
-def open_sheet(
-    content: bytes, sheet: str | None, expected: Collection[str]
-) -> Iterator[tuple[Iterator[Record], list[str]]]:
-    """Yield the rows, which are read as they are asked for, and notes.
+def is_workbook(content: bytes) -> bool:
+    return content.startswith((ZIP, OLD_EXCEL))
 
-    By default the first sheet is read that has an `expected` name, or else anything.
-    """
+
+def read_sheet(content: bytes, sheet: str | None, expected: Collection[str]) -> Grid:
+    """By default the first sheet is read that has an `expected` name, or else anything."""
+    if content.startswith(OLD_EXCEL):
+        raise ValueError("This is an old or password-protected Excel file. Save it as xlsx or CSV.")
     import openpyxl
 
     try:
@@ -39,7 +35,7 @@ def open_sheet(
             if sheet is None and len(names) > 1:
                 name = max(names, key=lambda one: _promise(book[one], expected))
                 notes = [f"Read the sheet {quote(name)}; --sheet picks another."]
-            yield enumerate(_rows_of(book[name]), start=1), notes
+            return Grid.of(enumerate(_rows_of(book[name]), start=1), None, "row", notes)
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, OSError, EOFError) as error:
         raise ValueError(f"This is not an xlsx workbook, or it is damaged ({error}).") from None
 

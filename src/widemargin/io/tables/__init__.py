@@ -1,0 +1,1 @@
+"""CSV, TSV and xlsx files as people save them."""
