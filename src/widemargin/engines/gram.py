@@ -12,9 +12,9 @@ from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.compressed import NARROW
 from widemargin.engines.cpu.engine import FEW_NONZEROS
 from widemargin.engines.cpu.links import blank_tile, link_in_place
+from widemargin.engines.cpu.rows import Gram, GramRows, LazyGram, flat_with_room
 from widemargin.engines.embedding import check_range
 from widemargin.engines.remote import RemoteRows
-from widemargin.engines.rows import Gram, GramRows, LazyGram, flat_with_room
 from widemargin.kernels import Composite, Kernel, Precomputed, ProductForm
 from widemargin.problem import SMALL
 from widemargin.threads import Workers, single_threaded_blas
@@ -37,9 +37,12 @@ class StoredGram(NamedTuple):
     #: aᵢ such that rounding changes Kᵢⱼ by about roundoff × aᵢ × aⱼ.
     magnitudes: Floats
 
+    @property
+    def capacity(self) -> int:
+        return len(self.matrix)
+
     def rows(self) -> GramRows:
-        n = len(self.matrix)
-        return GramRows(self.matrix.ravel(), n * np.arange(n), self.matrix.diagonal().copy())
+        return GramRows.of(self.matrix)
 
     def block(self, chosen: Indices) -> Floats:
         return self.matrix[np.ix_(chosen, chosen)]
@@ -60,13 +63,22 @@ def largest_to_store(kernel: Kernel, X: Data) -> int:
     return SMALL if X.shape[1] > FEW_NONZEROS else 0
 
 
-def lazy_gram_of(kernel: Kernel, X: Data, workers: Workers) -> Gram:
+def small_gram_of(kernel: Kernel, X: Data, workers: Workers) -> Gram:
     """Like `gram_of`, but where the kernel allows it a row is made only when it is used."""
     if not ((form := kernel.product_form()) and isinstance(X, np.ndarray)):
         return gram_of(kernel, X, workers)
+    # BLAS makes all the products sooner where rows are few and long, or outgrow the cache.
+    is_long = 2 * X.shape[1] > len(X) or X.size > 2 * CHUNK_ENTRIES
+    gram = lazy_gram_of(kernel, form, X, len(X), workers if is_long else None)
+    return gram or gram_of(kernel, X, workers)
+
+
+def lazy_gram_of(
+    kernel: Kernel, form: ProductForm, X: Floats, capacity: int, workers: Workers | None = None
+) -> LazyGram | None:
+    """Return None if inner products lose the distances. Given workers, they are made at once."""
     with np.errstate(over="ignore", invalid="ignore"):
-        # BLAS makes all the products sooner where rows are few and long, or outgrow the cache.
-        if 2 * X.shape[1] > len(X) or X.size > 2 * CHUNK_ENTRIES:
+        if workers:
             products = inner_products(X, form.is_radial, workers)
             squares = products.diagonal()
             source = {"products": flat_with_room(products, form.scale)}
@@ -76,8 +88,8 @@ def lazy_gram_of(kernel: Kernel, X: Data, workers: Workers) -> Gram:
             source = {"columns": flat_with_room(moved.T, form.factor)}
         squares = form.scale * squares
         if form.loses_distances(squares):
-            return gram_of(kernel, X, workers)
-        gram = LazyGram(kernel, X, form, squares, **source)
+            return None
+        gram = LazyGram(kernel, X, form, squares, capacity, **source)
     check_range(gram.magnitudes)
     return gram
 

@@ -27,15 +27,18 @@ USUAL_NOISE = 16
 NEGLIGIBLE = 1 / 30
 
 
+def aim_of(limits: Limits, exactly: bool) -> float:
+    return min(AIM * limits.tol, LAST_DIGITS) if exactly else AIM * limits.tol
+
+
 def solve(
     problems: Sequence[DualProblem], engine: Engine, limits: Limits, exactly: bool = False
 ) -> list[Solution]:
     """Solve every problem to `limits.tol` or, with `exactly`, as far as float64 goes."""
-    aim = min(AIM * limits.tol, LAST_DIGITS) if exactly else AIM * limits.tol
 
     def solve_batch(batch: Batch, state: State) -> list[Solution]:
         solver = BatchSolver(batch, state, limits)
-        return solver.solutions(*solver.converge(aim))
+        return solver.solutions(*solver.converge(aim_of(limits, exactly)))
 
     return engine.run(problems, solve_batch)
 

@@ -8,34 +8,27 @@ from typing import TypeVar
 import numpy as np
 from scipy import sparse
 
-from widemargin.arrays import Data, count_rows, take_rows
+from widemargin.arrays import Data, count_rows
 from widemargin.engines.choice import make_engine
-from widemargin.engines.gram import gram_of, largest_to_store, lazy_gram_of
 from widemargin.engines.interface import Engine, Resources
 from widemargin.engines.remote import RemoteRows
-from widemargin.engines.rows import Gram
-from widemargin.kernels import Kernel, Linear, Precomputed
+from widemargin.kernels import Kernel, Linear
 from widemargin.problem import SMALL, DualProblem, Form, Solution
-from widemargin.solvers.dual import AIM, LAST_DIGITS, solve
+from widemargin.solvers.direct import DirectSolver, Solved
+from widemargin.solvers.dual import solve
 from widemargin.solvers.formulations import HardMargin
 from widemargin.solvers.hard_margin import solve_hard_margins
 from widemargin.solvers.limits import Limits
 from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.kernel_form import KernelForm, is_in_kernel_form
 from widemargin.solvers.linear.preparation import Prepared, prepare
-from widemargin.solvers.small import MOST_TURNS, solve_small
 from widemargin.threads import Workers, single_threaded_blas
 
 #: Under a linear kernel, SMO can be the faster on up to this many variables. It gets this many
 #: pair updates, and this many more for each variable, which take about as long as Newton's method.
 SMO_VARIABLES, SMO_STEPS, SMO_STEPS_A_VARIABLE = 3000, 3000, 4
-#: The same allowance on small data, in turns of the solver for stored Gram matrices.
-SMO_TURNS = 3
-#: The share of the cache that stored Gram matrices may take. The solver copies parts of them.
-CACHE_SHARE = 0.5
 
 Result = TypeVar("Result")
-Solved = dict[int, Solution]
 
 
 def make_router(kernel: Kernel, X: Data, resources: Resources) -> "Router":
@@ -47,6 +40,7 @@ class Router:
     def __init__(self, kernel: Kernel, X: Data, resources: Resources) -> None:
         self._kernel, self._X, self._resources = kernel, X, resources
         self._workers = Workers(resources.n_jobs)
+        self._direct = DirectSolver(kernel, X, resources, self._workers)
 
     def solve(
         self, problems: Sequence[DualProblem], limits: Limits, exactly: bool
@@ -54,51 +48,12 @@ class Router:
         """The problems are all of one kind."""
         if isinstance(problems[0], HardMargin):
             return solve_hard_margins(problems, self._engine, limits, exactly)
-        solved = self._solve_stored(problems, limits, exactly, MOST_TURNS)
+        solved = self._direct.solve(problems, limits, exactly)
         return complete(solved, problems, lambda left: solve(left, self._engine, limits, exactly))
 
     @cached_property
     def _engine(self) -> Engine:
         return make_engine(self._kernel, self._X, self._resources)
-
-    @cached_property
-    def _gram(self) -> Gram:
-        # Lazy rows are made for each thread, which only a small matrix can afford.
-        is_small = count_rows(self._X) <= SMALL
-        return (lazy_gram_of if is_small else gram_of)(self._kernel, self._X, self._workers)
-
-    def _solve_stored(
-        self, problems: Sequence[DualProblem], limits: Limits, exactly: bool, turns: int
-    ) -> Solved:
-        """Solve those problems for which it pays to have a whole Gram matrix."""
-        if limits.traces_gap or self._resources.device.startswith("cuda"):
-            return {}
-        n, room = count_rows(self._X), CACHE_SHARE * self._resources.cache_size * 2**20 / 8
-        largest = largest_to_store(self._kernel, self._X)
-        if not (chosen := [k for k, one in enumerate(problems) if len(one.rows) <= largest]):
-            return {}
-        aim = min(AIM * limits.tol, LAST_DIGITS) if exactly else AIM * limits.tol
-        is_free = n <= SMALL or isinstance(self._kernel, Precomputed)
-
-        def solve_alone(k: int) -> Solution | None:
-            rows, places = np.unique(problems[k].rows, return_inverse=True)
-            gram = gram_of(self._kernel, take_rows(self._X, rows), self._workers)
-            alone = [replace(problems[k], rows=places)]
-            found = solve_small(alone, gram, limits, aim, self._workers, turns).get(0)
-            return found and replace(found, rows=rows[found.rows])
-
-        if is_free or n**2 <= min(room, 2 * sum(len(problems[k].rows) ** 2 for k in chosen)):
-            some = [problems[k] for k in chosen]
-            found = solve_small(some, self._gram, limits, aim, self._workers, turns)
-            solved = {chosen[k]: one for k, one in found.items()}
-        elif sparse.issparse(self._X) and (at_once := int(room / largest**2)):
-            parts = self._workers.distribute(solve_alone, chosen, at_once)
-            solved = {k: one for k, one in zip(chosen, parts, strict=True) if one}
-        else:
-            return {}
-        if limits.advance:
-            limits.advance(len(solved))
-        return solved
 
 
 class LinearRouter(Router):
@@ -136,18 +91,24 @@ class LinearRouter(Router):
                 lambda one: method.solve(one, Budget(limits, workers, exactly)), left
             )
 
-        return complete(self._try_smo(problems, limits, exactly), problems, by_newton)
+        def by_smo_or_newton(left: list[DualProblem]) -> list[Solution]:
+            return complete(self._try_smo(left, limits, exactly), left, by_newton)
+
+        if isinstance(problems[0], HardMargin):
+            return by_newton(list(problems))
+        solved = self._centred._direct.solve(problems, limits, exactly, turns=1)
+        return complete(solved, problems, by_smo_or_newton)
 
     def _try_smo(self, problems: Sequence[DualProblem], limits: Limits, exactly: bool) -> Solved:
         """Return the solutions of those problems that SMO finishes before it shows itself slow."""
         small = [k for k, problem in enumerate(problems) if len(problem.rows) <= SMO_VARIABLES]
-        if not small or isinstance(problems[0], HardMargin):
+        if not small:
             return {}
         allowance = SMO_STEPS + SMO_STEPS_A_VARIABLE * max(len(problems[k].rows) for k in small)
         is_all_there_is = 0 <= limits.max_iter <= allowance
         is_plain = not (is_all_there_is or limits.traces_gap) and self._resources.device == "cpu"
         if is_plain and count_rows(self._X) <= SMALL:
-            return self._centred._solve_stored(problems, limits, exactly, SMO_TURNS)
+            return {}  # It has had its turn without an engine.
         trial = replace(
             limits, max_iter=limits.max_iter if is_all_there_is else allowance, advance=None
         )

@@ -3,25 +3,28 @@
 Whatever this leaves unfinished goes to the general solver, which knows how to end and say why.
 """
 
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from widemargin.arrays import Floats, Indices, Mask, split_range
-from widemargin.engines.rows import Gram
+from widemargin.engines.cpu.block import POSITION_BITS
+from widemargin.engines.cpu.rows import Gram
 from widemargin.problem import Batch, Certificate, DualProblem, Form, Rounds, Solution, Subproblem
 from widemargin.solvers.audit import BISECTIONS, Audit, audit, cancel_twins
 from widemargin.solvers.dual import GAP_SHARE, USUAL_NOISE
 from widemargin.solvers.free_variables import minimise_free
 from widemargin.solvers.limits import Limits, Reason
-from widemargin.solvers.small_round import Room, Variables
-from widemargin.solvers.small_smo import Progress, descend
+from widemargin.solvers.small_descent import PADDED_TO, Progress, Room, Variables, descend
 from widemargin.threads import Workers, single_threaded_blas
 
+#: The most variables that a problem may have, since they can all be in one block.
+LARGEST = POSITION_BITS - 2 * PADDED_TO
 #: Between two solves for the free variables, SMO gets this many pair updates, and this many more
 #: for each variable.
-STEPS, STEPS_A_VARIABLE = 1500, 6
+STEPS, STEPS_A_VARIABLE = 1200, 6
 #: A problem that is not done after this many turns of both is too hard for this solver.
 MOST_TURNS = 12
 #: A problem costs about its squared size plus the first number, and the second is worth a task.
@@ -81,9 +84,7 @@ class SmallSolver:
     def converge(self, batch: Batch, aim: float, turns: int = MOST_TURNS) -> Attempt:
         count, limits = len(batch.sizes), self._limits
         state = batch.start.copy(), np.empty(len(batch.p))
-        variables = Variables(
-            batch.rows.items, batch.cell, batch.p, batch.lower, batch.upper, *state
-        )
+        variables = Variables(batch.rows, batch.cell, batch.p, batch.lower, batch.upper, *state)
         first, blur = np.zeros((2, count))
         progress = Progress(
             aim * batch.units, first, np.zeros(count, np.int64), blur, np.ones(count, bool)
@@ -108,11 +109,13 @@ class SmallSolver:
         self, batch: Batch, chosen: Indices, variables: Variables, progress: Progress, steps: int
     ) -> None:
         def task(some: slice) -> None:
-            problems = int(batch.form), batch.rows.offsets, chosen[some]
-            room = Room.holding(int(batch.sizes.max()))
-            gram, magnitudes = self._gram.rows(), self._gram.magnitudes
-            descend(gram, magnitudes, *problems, variables, progress, steps, room)
+            if (thread := threading.get_ident()) not in rooms:
+                rooms[thread] = Room.holding(largest, gram.capacity)
+            problems = int(batch.form), chosen[some], variables, progress
+            descend(gram.rows(), gram.magnitudes, *problems, steps, rooms[thread])
 
+        rooms: dict[int, Room] = {}
+        gram, largest = self._gram, int(batch.sizes.max())
         work = len(chosen) * ((len(batch.p) // len(batch.sizes)) ** 2 + OVERHEAD)
         count = min(max(work // TASK_WORK, 1), MOST_TASKS)
         self._workers.share(task, split_range(len(chosen), -(-len(chosen) // count)))
@@ -132,7 +135,9 @@ class SmallSolver:
         return Attempt(beta, gradient, result, progress, is_solved)
 
     def _improve_free(self, variables: Variables, span: slice) -> None:
-        rows, cell, _, lower, upper, beta, gradient = Variables._make(v[span] for v in variables)
+        rows = variables.rows.items[span]
+        cell, lower, upper = variables.cell[span], variables.lower[span], variables.upper[span]
+        beta, gradient = variables.beta[span], variables.gradient[span]
         if len(free := ((lower < beta) & (beta < upper)).nonzero()[0]) > 2:
             part = gradient[free], beta[free], lower[free], upper[free], cell[free] % 2 == 1
             with single_threaded_blas:

@@ -38,16 +38,16 @@ class Block(NamedTuple):
     @classmethod
     def with_room(cls, size: int, matrix: NDArray[Any]) -> "Block":
         """`size` is a whole number of lanes."""
-        beta, lower, upper = aligned(np.float64, 3, size)
-        G, up, down = aligned(F32, 3, size)
-        rows, made_at = np.empty((2, size), np.int64)
-        own = aligned(matrix.dtype, size)
-        return cls(rows, beta, lower, upper, G, up, down, own, matrix, made_at)
+        wide = aligned(np.float64, 8, size)  # One allocation: each shows in a small fit's time.
+        narrow, whole = wide[:2].view(F32).reshape(4, size), wide[2:4].view(np.int64)
+        own = wide[4].view(matrix.dtype)[:size]
+        values = wide[5], wide[6], wide[7], narrow[0], narrow[1], narrow[2]
+        return cls(whole[0], *values, own, matrix, whole[1])
 
 
 @inner
 def gather(
-    variables: Variables, members: Indices, diagonal: Floats, stand_in: int, block: Block
+    variables: Any, members: Indices, diagonal: Floats, stand_in: int, block: Block
 ) -> float:
     """Copy the members in, all but their gradient. Return the largest K(x, x) among them.
 

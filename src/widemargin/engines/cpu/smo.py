@@ -1,4 +1,4 @@
-"""Solve each problem's block by SMO, with second-order choice of the pair.
+"""Solve one block by SMO, with second-order choice of the pair.
 
 A row of the block's kernel matrix is made when SMO first needs it: many variables never move.
 """
@@ -7,118 +7,111 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Floats
-from widemargin.compiling import compiled_lean, inlined, inner
-from widemargin.engines.cpu.batch import Blocks, Moves, Variables, centre_of
-from widemargin.engines.cpu.block import F32, I32, POSITION_BITS, Block, gather, scatter
+from widemargin.arrays import Floats, Indices
+from widemargin.compiling import inlined, inner
+from widemargin.engines.cpu.block import F32, I32, POSITION_BITS, Block, gather
 from widemargin.engines.cpu.momentum import Momentum, next_spell, take_leap
 from widemargin.engines.cpu.panels import ZERO, Unsigned
 from widemargin.engines.cpu.sources import Source, make_row, open_source
-from widemargin.engines.cpu.tactics import Tactics
-from widemargin.engines.interface import Measures
-from widemargin.engines.status import (
-    FAR,
-    NOBODY,
-    SNAP,
-    STEPS_A_VARIABLE,
-)
+from widemargin.engines.status import FAR, SNAP
 
-#: A block is solved to a share of its violation, since the rest of the problem will disturb it:
-#: the first for a sample, the second for the worst violators. None goes past the third.
-LOOSELY, GREEDILY, FULLY = 0.3, 0.1, 1e-4
-#: With no more movers than the first, a round costs much the same whatever they do. So it pays to
-#: solve fully, until that has cost the second's number of sweeps over all the problem's variables.
-FEW_MOVERS, CHEAP_SWEEPS = 128, 32
-#: Pair updates between leaps. A spell in which more than this share of them meet a bound is
-#: still sorting the variables out, and gets no leap.
-SPELL, UNSETTLED = 192, 0.25
+#: The least share of its violation that a block is solved to, since its gradient is float32.
+FULLY = 1e-4
+#: With no more movers than this, a round costs much the same whatever they do.
+FEW_MOVERS = 128
+#: A pair update makes at most this many rows: its own two, and one in the other group's turn.
+ROWS_A_STEP = 3
+#: The pair updates between leaps are a quarter of the block's size, within these limits.
+SHORTEST_SPELL, LONGEST_SPELL = 16, 192
+#: A spell in which more than this share of them meet a bound is still sorting the variables out,
+#: and gets no leap.
+UNSETTLED = 0.25
 
 
 class Task(NamedTuple):
-    """What is known of the block in hand. Its aims are shares of its starting violation."""
+    """What is known of the block in hand."""
 
+    #: Where its second group starts, and where that ends.
     split: int
     size: int
+    #: The problem's first variable, which is read in place of an empty member.
+    stand_in: int
     violation: float
-    #: The largest K(x, x), and the precision of the kernel values.
-    scale: float
+    #: The middle of each group's gradients.
+    centres: tuple[float, float]
+    #: The precision of the kernel values.
     roundoff: float
-    #: While few have moved, and the pair updates are fewer than `cheap_steps`, it is solved to
-    #: `finished`, and otherwise to `enough`.
+
+
+class Aim(NamedTuple):
+    """How far to solve a block, in shares of its starting violation.
+
+    While few have moved, and the pair updates are fewer than `cheap_steps`, it is solved to
+    `finished`, and otherwise to `enough`.
+    """
+
     enough: float
     finished: float
     cheap_steps: int
+    most_steps: int
 
 
-@compiled_lean
-def solve_blocks(
+@inlined
+def solve_block(
     source: Source,
     diagonal: Floats,
-    roundoff: float,
-    variables: Variables,
-    blocks: Blocks,
-    measures: Measures,
-    targets: Floats,
-    max_steps: int,
-    tactics: Tactics,
+    variables: Any,
+    members: Indices,
+    task: Task,
+    aim: Aim,
     block: Block,
     momentum: Momentum,
-    moves: Moves,
-) -> None:
-    """Improve β in place, and list what moved."""
-    offsets, n_moved = variables.rows.offsets, ZERO
-    for k in range(len(targets)):
-        violation, n_variables = measures.violation[k], offsets[k + 1] - offsets[k]
-        if violation > targets[k]:
-            split, size = blocks.ends[k, 0], blocks.ends[k, 1]
-            members, n_members = blocks.members[k, :size], 0
-            scale = gather(variables, members, diagonal, offsets[k], block)
-            for group in range(2):
-                centre = centre_of(measures.low[k, group], measures.high[k, group])
-                for t in range(group * split, size if group else split):
-                    excess = variables.gradient[Unsigned(max(members[t], offsets[k]))] - centre
-                    block.G[t] = min(max(excess / violation, -FAR), FAR)
-                    n_members += members[t] != NOBODY
-            made = ZERO + (n_members if source is None else 0)
-            if source is not None:
-                open_source(source, block.rows[:size])
-                for t in range(size):
-                    block.made_at[t], block.matrix[t] = -1, 0
+) -> int:
+    """Leave the members' new values in `block.beta`, and return the count of pair updates."""
+    split, size, stand_in, violation, centres, _ = task
+    scale = gather(variables, members, diagonal, stand_in, block)
+    for t in range(size):
+        gradient = variables.gradient[Unsigned(max(members[t], stand_in))]
+        excess = gradient - (centres[0] if t < split else centres[1])
+        block.G[t] = min(max(excess / violation, -FAR), FAR)
+    made = ZERO + (size if source is None else 0)
+    if source is not None:
+        open_source(source, block.rows[:size])
+        for t in range(size):
+            block.made_at[t], block.matrix[t] = -1, 0
 
-            # Variables outside the block will add to its violation, so a part aims lower.
-            is_whole = n_members == n_variables
-            finished = max(FULLY, targets[k] / violation * (0.95 if is_whole else 0.7))
-            enough = GREEDILY if measures.free[k] > tactics.greedy_above else LOOSELY
-            enough = finished if is_whole else max(finished, enough)
-            cheap_steps = CHEAP_SWEEPS * n_variables // size
-            task = Task(split, size, violation, scale, roundoff, enough, finished, cheap_steps)
-
-            most = min(STEPS_A_VARIABLE * size, max_steps - measures.steps[k])
-            steps, a, c = ZERO, 0.0, 0.0
-            while True:
-                next_spell(block, momentum, size, a, c)
-                until = min(steps + min(size // 4, SPELL), most)
-                start, a, c = steps, 0.0, 0.0
-                steps, made, walls = _spell(source, block, momentum.spell, task, steps, until, made)
-                if steps < until or steps == most:
-                    break
-                if walls < UNSETTLED * (steps - start):
-                    a, c = take_leap(block, momentum, split, size, violation, scale)
-            measures.steps[k] += steps
-            n_moved = scatter(block, members, variables, moves, n_moved)
-        moves.variables.offsets[k + 1] = n_moved
+    steps, a, c = ZERO, 0.0, 0.0
+    while True:
+        next_spell(block, momentum, size, a, c)
+        until = min(steps + min(max(size // 4, SHORTEST_SPELL), LONGEST_SPELL), aim.most_steps)
+        start, a, c = steps, 0.0, 0.0
+        steps, made, walls = _spell(
+            source, block, momentum.spell, task, aim, scale, steps, until, made
+        )
+        if steps < until or steps == aim.most_steps:
+            return steps
+        if walls < UNSETTLED * (steps - start):
+            a, c = take_leap(block, momentum, split, size, violation, scale)
 
 
 @inner
 def _spell(
-    source: Source, block: Block, net: Floats, task: Task, steps: int, until: int, made: int
+    source: Source,
+    block: Block,
+    net: Floats,
+    task: Task,
+    aim: Aim,
+    scale: float,
+    steps: int,
+    until: int,
+    made: int,
 ) -> tuple[int, int, int]:
     """Make pair updates, and add them to `net`. Each is applied to G by the next one's sweep.
 
     Return the count of updates and of rows made so far, and how many of these updates met a bound.
     """
     _, beta, lower, upper, G, up, down, _, matrix, made_at = block
-    split, size, violation, scale, roundoff, enough, finished, cheap_steps = task
+    (split, size, _, violation, _, roundoff), (enough, finished, cheap_steps, _) = task, aim
     # Each group's search for its best riser starts from one that it knows.
     riser, other_riser = _first_riser(block, ZERO, split), _first_riser(block, split, size)
     begin, end, pull = ZERO, split, 0.0

@@ -12,7 +12,7 @@ from widemargin.engines.cpu.momentum import Momentum
 from widemargin.engines.cpu.selection import in_play, select_blocks
 from widemargin.engines.cpu.sheet import Sheet
 from widemargin.engines.cpu.shrinking import SHRINK_TO, Wider, is_worth_trying
-from widemargin.engines.cpu.smo import solve_blocks
+from widemargin.engines.cpu.solving import solve_blocks
 from widemargin.engines.cpu.tactics import CHEAP_ENTRIES, COSTLY_ENTRIES, steps_on_sheet
 from widemargin.engines.cpu.tiles import Adder, Tiles
 from widemargin.engines.interface import Measures

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from widemargin.arrays import Floats, Indices, Ragged
 from widemargin.compiling import compiled_lean
 from widemargin.engines.cpu.cutting import share_range
+from widemargin.engines.cpu.rows import GramRows
 from widemargin.engines.cpu.sources import Source
 from widemargin.engines.cpu.tiles import Tiles
 from widemargin.threads import Workers
@@ -29,7 +30,7 @@ class GramTiles(Tiles):
         return self if self.matrix.flags.c_contiguous else GramTiles(self.matrix.T)
 
     def source(self, n_packed: int) -> Source:
-        return self.matrix
+        return GramRows.of(self.matrix)
 
     def take(self, rows: Indices) -> Indices:
         return rows

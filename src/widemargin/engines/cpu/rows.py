@@ -1,4 +1,4 @@
-"""Kernel rows in float64 for the small solver, each made when it is first used.
+"""Kept kernel rows, as compiled code reads them. They can be made on first use.
 
 Where few rows become support vectors, a whole Gram matrix would be most of a fit's time.
 """
@@ -7,6 +7,7 @@ import threading
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, read_only
 from widemargin.compiling import inlined, inner
@@ -33,18 +34,28 @@ class GramRows(NamedTuple):
     """Row i of the Gram matrix is at `values[starts[i]:]`, once that start is not negative."""
 
     values: Floats
-    #: Its last entry is where the next row goes.
+    #: Its last entry counts the values that have been made.
     starts: Indices
     diagonal: Floats
     #: `values` again, to write in. It is empty where they are a finished matrix.
     space: Floats = NOTHING
     recipe: Recipe = Recipe()
 
+    @classmethod
+    def of(cls, matrix: NDArray[Any]) -> "GramRows":
+        starts = len(matrix) * np.arange(len(matrix) + 1)
+        starts[-1] = 0
+        return cls(read_only(matrix.ravel()), starts, matrix.diagonal().copy())
+
 
 class Gram(Protocol):
     @property
     def magnitudes(self) -> Floats:
         """aᵢ such that rounding changes Kᵢⱼ by about roundoff × aᵢ × aⱼ."""
+
+    @property
+    def capacity(self) -> int:
+        """How many rows it holds at once."""
 
     def rows(self) -> GramRows:
         """Rows for this thread alone."""
@@ -55,7 +66,13 @@ class Gram(Protocol):
 
 class LazyGram:
     def __init__(
-        self, kernel: Kernel, X: Floats, form: ProductForm, squares: Floats, **source: Floats
+        self,
+        kernel: Kernel,
+        X: Floats,
+        form: ProductForm,
+        squares: Floats,
+        capacity: int,
+        **source: Floats,
     ) -> None:
         """`source` is the recipe's `columns` or `products`, and `squares` holds ‖x'‖²."""
         shifts = form.shifts(squares)
@@ -64,12 +81,13 @@ class LazyGram:
         )
         self._kernel, self._X, self.magnitudes = kernel, X, form.magnitudes(squares)
         self._diagonal = form.apply_link(squares + (shifts + shifts))
+        self.capacity = capacity
         self._by_thread: dict[int, GramRows] = {}
 
     def rows(self) -> GramRows:
         if (thread := threading.get_ident()) not in self._by_thread:
             n = len(self._X)
-            space, starts = np.empty(n * n + LANES), np.full(n + 1, -1)
+            space, starts = np.empty(self.capacity * n + LANES), np.full(n + 1, -1)
             starts[n] = 0
             made = GramRows(read_only(space), starts, self._diagonal, space, self._recipe)
             self._by_thread[thread] = made
@@ -88,10 +106,16 @@ def flat_with_room(values: Floats, factor: float = 1.0) -> Floats:
 
 @inlined
 def row_start(rows: GramRows, i: Any) -> Any:
-    """Where row i starts. It is made if it has to be."""
+    """Where row i starts, until the next one is asked for. It is made if it has to be."""
     if rows.starts[i] < 0:
         _make_row(rows.recipe, np.int64(i), rows.starts, rows.space)
     return np.uint64(rows.starts[i])
+
+
+@inlined
+def is_spent(rows: GramRows) -> bool:
+    """Whether more rows have been made than there is space for."""
+    return rows.starts[-1] > len(rows.space)
 
 
 @inner
@@ -99,8 +123,10 @@ def _make_row(recipe: Recipe, i: Any, starts: Indices, space: Floats) -> None:
     """Its last lanes spill over into the next row's place, which is still free."""
     columns, products, shifts, link, degree = recipe
     n = len(starts) - 1
-    at = starts[i] = starts[n]
-    starts[n] = at + n
+    at = starts[n] % (len(space) - LANES)
+    for j in range(0 if at else n):  # A full space starts again.
+        starts[j] = -1
+    starts[i], starts[n] = at, starts[n] + n
     for j in range(0, n, LANES):
         sums = load(shifts, j) + shifts[i]
         if len(products):
