@@ -251,3 +251,22 @@ def test_a_run_that_crawls_along_a_valley_to_infinity_is_not_told_to_go_on():
     assert (result.verdict, abs(result.x).max() > 300) == ("limit", True)
     assert "leads to infinity. Try another method" in result.message
     assert minimize(problem.both, problem.start, jac=True, method="bfgs").success
+
+
+@pytest.mark.parametrize("has_gradient", [True, False])
+@pytest.mark.parametrize("method", ["newton", "bfgs", "lbfgs"])
+@pytest.mark.parametrize(
+    ("f", "x0", "bounds", "least"),
+    [
+        # Each least value is where the gradient's equations are solved by hand.
+        (lambda x, y: x**4 + y**4 - 2 * x**2 * y, [0, 0], None, -1 / 4),
+        (lambda x, y: x**6 + y**6 - 3 * x**2 * y**2, [0, 0], None, -1),
+        (lambda x, y: 100 + x**6 + y**6 - 3 * x**2 * y**2, [0, 0], [(-2, 0), (0, 2)], 99),
+        (lambda x, y: 100 + x**4 + y**4 - 4 * x * y, [0, 0], [(0, 2), (0, 2)], 98),
+    ],
+)
+def test_a_point_from_which_f_rises_along_the_axes_and_falls_between_them_is_left(
+    f, x0, bounds, least, method, has_gradient
+):
+    result = solve(f, x0, has_gradient=has_gradient, method=method, bounds=bounds)
+    assert (result.verdict, result.fun) == ("minimum", pytest.approx(least))

@@ -5,8 +5,10 @@ short. The kind comes from the curvature, which is then put to the test along th
 where it is weakest. Nothing here changes if f is scaled or shifted.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from widemargin.optimize.probes import (
     DISTINCT,
     Line,
     Trend,
+    Walk,
     measure_noise,
     settled,
     was_uneven,
@@ -33,6 +36,9 @@ CLEARANCE = 16
 # A Newton step that fails is put down to rounding if it is under this share of the differences'
 # step. At a kink it is about as long as that step.
 TINY = 0.02
+# Lines between the tested directions, for a point that curvature alone does not prove a minimum.
+MIXES = 24
+DOWNHILL = {Trend.FALLS, Trend.SLOPES}
 
 
 @dataclass(frozen=True)
@@ -103,22 +109,30 @@ class Examination:
 
     @cached_property
     def _suspects(self) -> list[Vector]:
+        loose = [step for step in self._held_axes if not self._is_held_firmly(step)]
         if self.is_cornered:
-            return self._loosely_held()
+            return loose
         soft = [d for d in self.curvature.soft_directions() if not self._is_firm(d)]
-        return self.curvature.doubtful_directions() + soft + self._loosely_held()
+        return self.curvature.doubtful_directions() + soft + loose
 
-    def _loosely_held(self) -> list[Vector]:
-        """The axes of variables that a bound holds only by rounding: just inside it, f falls."""
+    @cached_property
+    def _held_axes(self) -> list[Vector]:
+        """A short step off its bound, for each of the variables that are held most weakly."""
         point, steps = self.point, self._hessian.steps
         held = np.flatnonzero(~self._hessian.free)
-        axes = []
-        for i in held[np.argsort(np.abs(point.full_gradient * steps)[held])[:SOFT_DIRECTIONS]]:
-            step = np.eye(1, steps.size, i)[0] * 2 * steps * np.sign(point.full_gradient[i])
-            inside = self.objective.clip(point.x + step)
-            if (inside[i] - point.x[i]) * self.objective.at(inside).full_gradient[i] < 0:
-                axes.append(step)
-        return axes
+        weakest = held[np.argsort(np.abs(point.full_gradient * steps)[held])[:SOFT_DIRECTIONS]]
+        inward = 2 * steps * np.sign(point.full_gradient)
+        axes = (np.eye(1, steps.size, i)[0] * inward for i in weakest)
+        return [step for step in axes if (self.objective.clip(point.x + step) != point.x).any()]
+
+    def _is_held_firmly(self, step: Vector) -> bool:
+        """Whether the slope at the bound is more than rounding, and holds steady just inside it."""
+        point, i = self.point, np.flatnonzero(step)[0]
+        slope = point.full_gradient[i]
+        if self.objective.differences and slope * step[i] < CLIFF * point.rounding:
+            return False
+        inside = self.objective.at(self.objective.clip(point.x + step))
+        return bool(0 < inside.full_gradient[i] / slope < 2)
 
     def classify(self, reach: Vector) -> Finding:
         """The kind of a point that `is_stationary`."""
@@ -128,13 +142,43 @@ class Examination:
         base = settled(objective, self.point, settle, self.noise)
         lines = [Line(objective, base, self._first_step(d)) for d in self._suspects]
         walks = [[line.walk(side, settle, reach) for side in (1, -1)] for line in lines]
+        if not any(walk.trend in DOWNHILL for pair in walks for walk in pair):
+            walks += islice(self._falls_between(base, reach), 1)
         trends = [{walk.trend for walk in pair} for pair in walks]
         seen = set().union(*trends)
-        if seen & {Trend.FALLS, Trend.SLOPES}:
+        if seen & DOWNHILL:
             lowest = min((walk.lowest for pair in walks for walk in pair), key=lambda p: p.value)
             verdict = None if Trend.SLOPES in seen else self._kind_of_fall(trends)
             return Finding(verdict, None if lowest is base else lowest)
         return self._valley_or_plateau(base, lines)
+
+    def _falls_between(self, base: Point, reach: Vector) -> Iterator[list[Walk]]:
+        """Among so many lines one finds what is left to gain, so only a deep fall counts."""
+        for step in self._mixes():
+            line = Line(self.objective, base, step)
+            pair = [line.walk(side, self.curvature.settle, reach) for side in (1, -1)]
+            floor = base.value - CLIFF * (line.noise + self.gain)
+            if any(walk.trend in DOWNHILL and walk.lowest.value < floor for walk in pair):
+                yield pair
+
+    def _mixes(self) -> Iterator[Vector]:
+        """First steps between the directions: x²y + x⁴ + y⁴ rises along both axes, and falls there.
+
+        Firm directions take part, since what makes them firm may hang on a suspect's exact place.
+        """
+        x, box, pool = self.point.x, self.objective.box, list(self._held_axes)
+        if not self._hessian.is_small:
+            return
+        if not self.is_cornered:
+            pool += self.curvature.doubtful_directions() + self.curvature.soft_directions()
+        sizes, rng = magnitude(x), np.random.default_rng(0)
+        units = np.array([direction / extent(direction, sizes) for direction in pool])
+        share = min(max(CLEARANCE * extent(self.step, sizes), STEP), 1.0)
+        for k in range(MIXES if min(len(pool), x.size) > 1 else 0):
+            some = rng.permutation(units)[: 2 + k % 3]
+            mix = rng.standard_normal(len(some)) @ some
+            mix = np.where(box.blocks(x, mix), -mix, mix) if box else mix
+            yield mix * (share / extent(mix, sizes))
 
     def _valley_or_plateau(self, base: Point, lines: list[Line]) -> Finding:
         """For a point from which nothing falls."""
