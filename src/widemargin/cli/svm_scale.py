@@ -1,5 +1,6 @@
 """`widemargin svm-scale`: LIBSVM's program of that name."""
 
+import os
 import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,8 @@ FLAGS = {
 }
 #: Features that a warning names.
 MOST_NAMED = 10
+#: Copies of the process that format rows. More would wait for the one that prints.
+MOST_COPIES = 4
 #: The precisions that LIBSVM prints.
 LABEL_STYLE, VALUE_STYLE = "%.17g", "%g"
 
@@ -77,7 +80,6 @@ def _print_scaled(ranges: "Ranges", data: "DataFile") -> None:
     import numpy as np
 
     from widemargin.io.libsvm.writing import format_batch
-    from widemargin.threads import count_threads
 
     y, stored = data.y[:, None], 0
     y = y if ranges.target is None else ranges.target(y, np.arange(1))
@@ -86,7 +88,8 @@ def _print_scaled(ranges: "Ranges", data: "DataFile") -> None:
         X = ranges.scale(data.X[rows])
         return format_batch(y[rows], X, LABEL_STYLE, VALUE_STYLE), X.nnz
 
-    with forking.mapping(scale, ranges.batches(data.X), count_threads(None)) as batches:
+    copies = min(os.cpu_count() or 1, MOST_COPIES)
+    with forking.mapping(scale, ranges.batches(data.X), copies) as batches:
         for text, count in batches:
             sys.stdout.buffer.write(text)
             stored += count

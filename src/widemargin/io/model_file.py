@@ -70,7 +70,9 @@ def write_model(model: Any, file: BinaryIO) -> None:
             member.write(manifest.encode())
         for number, array in enumerate(encoder.arrays):
             with archive.open(_array_name(number), "w", force_zip64=True) as member:
-                npy.write_array(member, array, version=(1, 0), allow_pickle=False)
+                # `write_array` would copy the numbers first.
+                npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
+                member.write(array.ravel("A").view(np.uint8).data)
 
 
 def load(path: StrPath, *, device: str = "cpu", max_bytes: int = MAX_BYTES) -> Any:

@@ -36,10 +36,16 @@ _MODULES = {name: module for module, names in CLASSES.items() for name in names}
 _SPARSE = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
 
 
-def find_class(name: str) -> type | None:
+@cache
+def _find_class(name: str) -> type | None:
     return (
         getattr(import_module(f"widemargin.{_MODULES[name]}"), name) if name in _MODULES else None
     )
+
+
+@cache
+def _parameters(kind: Callable[..., Any]) -> list[str]:
+    return list(inspect.signature(kind).parameters)
 
 
 def _find_splitter(name: str) -> type | None:
@@ -92,13 +98,13 @@ class Encoder:
         return {"array": self._numbers[id(array)]}
 
     def _encode_object(self, value: Any, where: str) -> Any:
-        kind = type(value)
+        kind: Any = type(value)
         if _find_splitter(kind.__name__) is kind:
             # A repeated splitter keeps some of its arguments in `cvargs`.
             state = vars(value) | getattr(value, "cvargs", {})
-            arguments = {name: state[name] for name in inspect.signature(kind).parameters}
+            arguments = {name: state[name] for name in _parameters(kind)}
             return {"splitter": [kind.__name__, self._encode_state(arguments, where)]}
-        if find_class(kind.__name__) is kind:
+        if _find_class(kind.__name__) is kind:
             state = value._asdict() if issubclass(kind, tuple) else vars(value).copy()
             state.pop("device", None)  # Where a model was fitted is no part of it.
             return {"object": [kind.__name__, self._encode_state(state, where)]}
@@ -151,18 +157,18 @@ class Decoder:
                 return generator
             case "splitter" if splitter := _find_splitter(content[0]):
                 return splitter(**self._decode_state(content[1]))
-            case "object" if found := find_class(content[0]):
+            case "object" if found := _find_class(content[0]):
                 return self._rebuild(found, self._decode_state(content[1]))
         raise UnknownKindError(content[0] if kind in ("object", "splitter") else kind)
 
     def _decode_state(self, state: dict[str, Any]) -> dict[str, Any]:
         return {name: self.decode(item) for name, item in state.items()}
 
-    def _rebuild(self, kind: type, state: dict[str, Any]) -> Any:
+    def _rebuild(self, kind: Any, state: dict[str, Any]) -> Any:
         """A parameter or field that is newer than the file takes its default."""
         if dataclasses.is_dataclass(kind) or issubclass(kind, tuple):
             return kind(**state)
-        parameters = inspect.signature(kind).parameters
+        parameters = _parameters(kind)
         if hidden := [name for name in state if callable(getattr(kind, name, None))]:
             raise ValueError(f"{kind.__name__} has no attribute {hidden[0]!r} to fill in")
         if "device" in parameters:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,8 @@ from widemargin.io.atomic import StrPath
 from widemargin.io.faults import blaming
 from widemargin.io.libsvm.lines import LARGEST_INDEX, read_integer, read_number, show
 
-#: Text that is read at once. Its words take several times as much memory.
-BYTES_AT_ONCE = 1 << 17
+#: Text that is read at once: enough for SciPy to share among threads.
+BYTES_AT_ONCE = 1 << 23
 _WORD = re.compile(rb"(\+?\d+:)?[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _QUERY = re.compile(rb"^(\S+)[ \t]+qid:\S*", re.MULTILINE)
 _TO_SHAPES = bytes.maketrans(b"123456789", b"0" * 9)
@@ -76,7 +77,8 @@ def _read_numbers(text: bytes) -> tuple[Floats, NDArray[np.uint8]]:
     """
     from scipy.io import mmread  # A command that reads in a forked copy never loads it itself.
 
-    if not all(map(_WORD.fullmatch, set(text.translate(_TO_SHAPES).split()))):
+    shapes = set(text.translate(_TO_SHAPES).split(b"\n"))
+    if not all(map(_WORD.fullmatch, set(chain.from_iterable(map(bytes.split, shapes))))):
         raise ValueError("a word is malformed.")
     codes = np.frombuffer(text, np.uint8)
     edges = np.flatnonzero(np.diff((codes <= ord(" ")) | (codes == ord(":"))))

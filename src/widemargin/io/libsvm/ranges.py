@@ -9,7 +9,7 @@ from scipy import sparse
 from widemargin.arrays import Floats, Indices, split_range
 from widemargin.io.atomic import StrPath, replacing
 from widemargin.io.faults import blaming
-from widemargin.io.libsvm.data import pick_columns
+from widemargin.io.libsvm.data import pick_columns, to_indices
 from widemargin.io.libsvm.lines import (
     Line,
     format_numbers,
@@ -95,7 +95,7 @@ class Ranges:
 
     def scale(self, X: sparse.csr_array) -> sparse.csr_array:
         X, filled = pick_columns(X, self.indices), self._filled()
-        dense = sparse.csr_array(self.features(pick_columns(X, filled).toarray(), filled))
+        dense = to_indices(self.features(pick_columns(X, filled).toarray(), filled), zero_based=True)
         X.data = np.where(np.isin(X.indices, filled), 0, self.features(X.data, X.indices))
         shape = X.shape[0], self.indices.max(initial=0) + 1
         return sparse.csr_array((X.data, self.indices[X.indices], X.indptr), shape) + (

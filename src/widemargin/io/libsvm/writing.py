@@ -33,7 +33,11 @@ def _spell(numbers: NDArray[Any], style: str) -> NDArray[np.object_]:
     """Each number as text. Most files repeat a few, and each of those is formatted once."""
     if not np.isfinite(numbers).all():
         raise ValueError("LIBSVM's files hold only finite numbers.")
-    bits = numbers.view(f"i{numbers.itemsize}")  # They tell -0 from 0.
-    distinct = np.unique(bits, return_counts=True)[0]  # With counts it sorts, which is faster.
-    text = f"{style}\n" * len(distinct) % tuple(distinct.view(numbers.dtype).tolist())
-    return np.array(text.replace(".0 ", " ").split("\n"), object)[np.searchsorted(distinct, bits)]
+    if numbers.dtype.kind == "i" and (largest := numbers.max(initial=0)) < len(numbers):
+        distinct, places = np.arange(largest + 1), numbers
+    else:
+        # The bits tell -0 from 0.
+        bits, places = np.unique(numbers.view(f"i{numbers.itemsize}"), return_inverse=True)
+        distinct = bits.view(numbers.dtype)
+    text = f"{style}\n" * len(distinct) % tuple(distinct.tolist())
+    return np.array(text.replace(".0 ", " ").split("\n"), object)[places]
