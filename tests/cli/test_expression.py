@@ -19,6 +19,8 @@ from widemargin.optimize import check_gradient
         ("(-x)**3", -27),
         ("1.5e1*x + .5", 45.5),
         ("ln(e) + cos(pi*x)", 0),
+        ("log10(x + 997) × log2(x + 5) − cbrt(−9·x)", 12),
+        ("log1p(expm1(x)) + arcsinh(sinh(x)) + acosh(cosh(x)) + atanh(tanh(x))", 12),
         ("(" * MAX_DEPTH + "x" + ")" * MAX_DEPTH, 3),
         ("+".join(["x"] * (MAX_LENGTH // 2)), 15_000),
     ],
@@ -33,7 +35,11 @@ def test_variables_are_ordered_by_letter_and_number():
 
 
 @pytest.mark.parametrize(
-    "text", [*(f"y * {name}(x*y - y/4)" for name in FUNCTIONS), "x**y / (x - y)**3 - 2**x * x*x"]
+    "text",
+    [
+        *(f"y * {name}(x*y - y/4 + {int(name == 'acosh')})" for name in FUNCTIONS),
+        "x**y / (x - y)**3 - 2**x * x*x",
+    ],
 )
 def test_derivatives_agree_with_differences(text):
     formula, point = parse(text), np.array([0.9, 0.7])

@@ -31,7 +31,9 @@ def test_a_rate_runs_the_textbook_method(command):
     assert command("x^2", "--start", 5, "--rate", 0.8)[1]["steps"] == "28"
 
 
-@pytest.mark.parametrize("start", [["-1,4"], ["y=4, x=-1"], ["-1", "--start", "4"]])
+@pytest.mark.parametrize(
+    "start", [["-1,4"], ["[-1,4]"], ["(−1; 4)"], ["y=4, x=-1"], ["-1", "--start", "4"]]
+)
 def test_a_start_may_be_listed_named_or_repeated(command, start):
     _, rows = command("y*x", "--steps", 0, "--start", *start)
     assert (rows["x"], rows["y"], rows["value"]) == ("-1.0", "4.0", "-4.0")

@@ -17,7 +17,9 @@ MAX_LENGTH = 10_000
 # A level of nesting takes six of the thousand frames that Python allows.
 MAX_DEPTH = 100
 CONSTANTS = {"e": np.e, "pi": np.pi}
-SYNONYMS = {"^": "**", "ln": "log", "arccos": "acos", "arcsin": "asin", "arctan": "atan"}
+SYNONYMS = {"^": "**", "−": "-", "×": "*", "·": "*", "ln": "log"} | {
+    f"arc{name}": f"a{name}" for name in FUNCTIONS if f"a{name}" in FUNCTIONS
+}
 
 NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 NAME = re.compile(r"[^\W\d]\w*")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy import cos, cosh, exp, log, sin, sinh, sqrt, tan, tanh
+from numpy import cbrt, cos, cosh, exp, log, sin, sinh, sqrt, tan, tanh
 
 from widemargin.optimize.vectors import Vector
 
@@ -15,12 +15,20 @@ Rule = Callable[..., tuple[Any, tuple[Any, ...], tuple[Any, ...]]]
 FUNCTIONS: dict[str, Rule] = {
     "abs": lambda a: (abs(a), (np.sign(a),), (0,)),
     "acos": lambda a: (np.arccos(a), (-((1 - a * a) ** -0.5),), (-a * (1 - a * a) ** -1.5,)),
+    "acosh": lambda a: (np.arccosh(a), ((a * a - 1) ** -0.5,), (-a * (a * a - 1) ** -1.5,)),
     "asin": lambda a: (np.arcsin(a), ((1 - a * a) ** -0.5,), (a * (1 - a * a) ** -1.5,)),
+    "asinh": lambda a: (np.arcsinh(a), ((1 + a * a) ** -0.5,), (-a * (1 + a * a) ** -1.5,)),
     "atan": lambda a: (np.arctan(a), (1 / (1 + a * a),), (-2 * a / (1 + a * a) ** 2,)),
+    "atanh": lambda a: (np.arctanh(a), (1 / (1 - a * a),), (2 * a / (1 - a * a) ** 2,)),
+    "cbrt": lambda a: (cbrt(a), (cbrt(a) ** -2 / 3,), (-2 / 9 * cbrt(a) ** -5,)),
     "cos": lambda a: (cos(a), (-sin(a),), (-cos(a),)),
     "cosh": lambda a: (cosh(a), (sinh(a),), (cosh(a),)),
     "exp": lambda a: (exp(a), (exp(a),), (exp(a),)),
+    "expm1": lambda a: (np.expm1(a), (exp(a),), (exp(a),)),
     "log": lambda a: (log(a), (1 / a,), (-1 / a / a,)),
+    "log10": lambda a: (np.log10(a), (1 / a / log(10),), (-1 / a / a / log(10),)),
+    "log1p": lambda a: (np.log1p(a), (1 / (1 + a),), (-1 / (1 + a) ** 2,)),
+    "log2": lambda a: (np.log2(a), (1 / a / log(2),), (-1 / a / a / log(2),)),
     "sin": lambda a: (sin(a), (cos(a),), (-sin(a),)),
     "sinh": lambda a: (sinh(a), (cosh(a),), (sinh(a),)),
     "sqrt": lambda a: (sqrt(a), (0.5 / sqrt(a),), (-0.25 / a / sqrt(a),)),

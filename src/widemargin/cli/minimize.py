@@ -1,5 +1,6 @@
 """`widemargin minimize`: a formula's minimum, or what was found instead."""
 
+import re
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -57,7 +58,7 @@ def minimize(
 
 
 def _read_start(text: str, variables: list[str]) -> list[float]:
-    entries = text.replace("=", " = ").replace(",", " ").split()
+    entries = re.findall(r"=|[^\s=,;()\[\]]+", text.replace("−", "-"))
     wanted = f"one number for each of {textwrap.shorten(', '.join(variables), 60)}"
     if "=" in entries:
         named = dict(zip(entries[::3], entries[2::3], strict=False))
