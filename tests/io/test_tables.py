@@ -147,6 +147,18 @@ def test_a_workbook(tmp_path):
         read_table(path)
 
 
+def test_a_chart_is_no_sheet(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "chart.xlsx"
+    book.create_chartsheet("chart").add_chart(openpyxl.chart.BarChart())
+    book.save(path)
+    with pytest.raises(ValueError, match="no sheet 'chart', only 'Sheet'"):
+        read_table(path, sheet="chart")
+    del book["Sheet"]
+    book.save(path)
+    with pytest.raises(ValueError, match="no sheet of cells"):
+        read_table(path)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -28,14 +28,17 @@ def read_sheet(content: bytes, sheet: str | None, expected: Collection[str]) -> 
     try:
         with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            names = [page.title for page in book.worksheets if page.sheet_state == "visible"]
-            if sheet is not None and sheet not in book.sheetnames:
+            pages = {page.title: page for page in book.worksheets}  # Charts are not among them.
+            names = [name for name, page in pages.items() if page.sheet_state == "visible"]
+            if not names:
+                raise ValueError("The workbook has no sheet of cells.")
+            if sheet is not None and sheet not in pages:
                 raise ValueError(f"There is no sheet {quote(sheet)}, only {quote_some(names)}.")
             name, notes = sheet or names[0], []
             if sheet is None and len(names) > 1:
-                name = max(names, key=lambda one: _promise(book[one], expected))
+                name = max(names, key=lambda one: _promise(pages[one], expected))
                 notes = [f"Read the sheet {quote(name)}; --sheet picks another."]
-            return Grid.of(enumerate(_rows_of(book[name]), start=1), None, "row", notes)
+            return Grid.of(enumerate(_rows_of(pages[name]), start=1), None, "row", notes)
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, OSError, EOFError) as error:
         raise ValueError(f"This is not an xlsx workbook, or it is damaged ({error}).") from None
 
