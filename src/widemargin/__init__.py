@@ -1,8 +1,9 @@
 """Support vector machines and the optimisers that train them."""
 
-import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from widemargin import collector
 
 if TYPE_CHECKING:
     from widemargin.analysis.margins import margins as margins
@@ -64,19 +65,9 @@ def __getattr__(name: str) -> Any:
         return import_module(f"widemargin.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'widemargin' has no attribute {name!r}")
-    found = globals()[name] = getattr(_load(f"widemargin.{_HOMES[name]}"), name)
+    with collector.paused():
+        found = globals()[name] = getattr(import_module(f"widemargin.{_HOMES[name]}"), name)
     return found
-
-
-def _load(module: str) -> Any:
-    """Imports make no garbage, and the searches for it would be a tenth of their time."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return import_module(module)
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def __dir__() -> list[str]:

@@ -78,7 +78,8 @@ def _export_onnx(model: Any, output: Path, dtype: Numbers | None) -> None:
     from widemargin.io.onnx import to_onnx
 
     try:
-        exported = to_onnx(model, dtype and dtype.value)
+        with process.importing():
+            exported = to_onnx(model, dtype and dtype.value)
     except ModuleNotFoundError as error:
         raise ValueError(error) from error
     with replacing(output) as file:

@@ -11,7 +11,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, NoReturn, TypeVar
 
-from widemargin import forking
+from widemargin import collector, forking
 from widemargin.cli import terminal
 from widemargin.io.atomic import discard_drafts
 
@@ -61,19 +61,17 @@ def _stop(number: int, _: object) -> NoReturn:
 @contextmanager
 def importing() -> Iterator[None]:
     """What is loaded in this block lives to the end, so it is never searched for cycles."""
-    if not _is_ours:
+    with collector.paused():
         yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+        if _is_ours:
+            gc.freeze()
 
 
 def import_scikit_learn_alone() -> None:
-    """It loads pandas if that is installed, and does without. LIBSVM's programs use none of it."""
+    """It would load pandas, for a quarter of the time of LIBSVM's programs, which use none of it.
+
+    None in `sys.modules` makes an import fail, and scikit-learn then does without.
+    """
     if _is_ours and "pandas" not in sys.modules:
         sys.modules["pandas"] = None  # type: ignore[assignment]
         try:
@@ -84,20 +82,12 @@ def import_scikit_learn_alone() -> None:
 
 
 def while_loading(task: Callable[[], Result], module: str) -> Result:
-    """Return `task()`. Meanwhile, on another core, import a module and get Numba ready."""
+    """Return `task()`. Meanwhile, on another core, import a module."""
     with forking.aside(task) as result:
         if forking.is_allowed():
             with importing():
                 import_module(module)
-                _get_ready()
         return result()
-
-
-def _get_ready() -> None:
-    from widemargin.threads import single_threaded_blas
-
-    with single_threaded_blas:  # Its first use searches for the libraries.
-        pass
 
 
 def leave(status: int | str) -> NoReturn:

@@ -95,7 +95,9 @@ class Ranges:
 
     def scale(self, X: sparse.csr_array) -> sparse.csr_array:
         X, filled = pick_columns(X, self.indices), self._filled()
-        dense = to_indices(self.features(pick_columns(X, filled).toarray(), filled), zero_based=True)
+        dense = to_indices(
+            self.features(pick_columns(X, filled).toarray(), filled), zero_based=True
+        )
         X.data = np.where(np.isin(X.indices, filled), 0, self.features(X.data, X.indices))
         shape = X.shape[0], self.indices.max(initial=0) + 1
         return sparse.csr_array((X.data, self.indices[X.indices], X.indptr), shape) + (
