@@ -98,7 +98,7 @@ class Encoder:
         return {"array": self._numbers[id(array)]}
 
     def _encode_object(self, value: Any, where: str) -> Any:
-        kind: Any = type(value)
+        kind: type = type(value)
         if _find_splitter(kind.__name__) is kind:
             # A repeated splitter keeps some of its arguments in `cvargs`.
             state = vars(value) | getattr(value, "cvargs", {})
