@@ -147,6 +147,16 @@ def test_a_workbook(tmp_path):
         read_table(path)
 
 
+@pytest.mark.parametrize(("cell", "value"), [("3.750", 3750), (3.751, 3.751)])
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_sheets_point_groups_thousands_only_in_text(tmp_path, cell, value, decimal):
+    book, path = openpyxl.Workbook(), tmp_path / "birds.xlsx"
+    for row in ["bill", "mass"], ["39,1", cell]:
+        book.active.append(row)
+    book.save(path)
+    assert read_table(path, decimal=decimal).iloc[0].tolist() == [39.1, value]
+
+
 def test_a_chart_is_no_sheet(tmp_path):
     book, path = openpyxl.Workbook(), tmp_path / "chart.xlsx"
     book.create_chartsheet("chart").add_chart(openpyxl.chart.BarChart())

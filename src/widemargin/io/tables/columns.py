@@ -34,12 +34,12 @@ def read_columns(
         spelled |= {k: _Spelled(column) for k, column in parse_texts(grid, in_doubt).items()}
         proven |= _proven(spelled)
     usual = decimal or (proven.pop() if len(proven) == 1 else None)
+    # Points group thousands only in text, and in files that use decimal commas.
+    is_point = grid.has_floats or (not usual and grid.separator != ";")
 
     index = pd.Index(grid.places, name=grid.unit)
     columns = {
-        name: spelled[k].read(usual, grid.separator, index, name)
-        if k in spelled
-        else _narrow(numbers[k])
+        name: spelled[k].read(usual, is_point, index, name) if k in spelled else _narrow(numbers[k])
         for k, name in names.items()
     }
     return pd.DataFrame(columns, index, copy=False)
@@ -75,19 +75,16 @@ class _Spelled:
             self._codes, self._spellings = list_spellings(column)
             self.ways = readings(self._spellings)
 
-    def read(self, usual: str | None, separator: str | None, index: pd.Index, name: str) -> Any:
-        mark = self._choose_mark(usual, separator) if len(self.ways) > 1 else min(self.ways or [""])
+    def read(self, usual: str | None, is_point: bool, index: pd.Index, name: str) -> Any:
+        mark: str | None = next(iter(self.ways), "")
+        if len(self.ways) > 1:
+            mark = "." if is_point and "," not in "".join(self._spellings) else usual
         if mark is None:
             ways = {one: values[self._codes] for one, values in self.ways.items()}
             raise ValueError(describe_doubt(pd.Series(self._column.array, index, name=name), ways))
         if mark not in self.ways or self._has_ids(self.ways[mark]):
             return self._column.array
         return _narrow(self.ways[mark])[self._codes]
-
-    def _choose_mark(self, usual: str | None, separator: str | None) -> str | None:
-        # Points group thousands only in text files, and in those that use decimal commas.
-        is_point = separator is None or (not usual and separator != ";")
-        return "." if is_point and "," not in "".join(self._spellings) else usual
 
     def _has_ids(self, values: Floats) -> bool:
         """Whole numbers stay text where a number would lose something, as 007 would."""

@@ -35,6 +35,8 @@ class Grid:
     #: What `places` counts.
     unit: str
     notes: list[str] = field(default_factory=list)
+    #: Whether a sheet held fractions as numbers, whose points cannot be there to group thousands.
+    has_floats: bool = False
 
     @classmethod
     def of(
@@ -68,7 +70,8 @@ class Grid:
         for position, row in enumerate(self.padded()):
             cells[:, position] = row
         records = enumerate((column.tolist() for column in cells), start=1)
-        return Grid.of(records, self.separator, "column", self.notes)
+        grid = Grid.of(records, self.separator, "column", self.notes)
+        return replace(grid, has_floats=self.has_floats)
 
 
 def split(rows: Iterable[str], separator: str | None) -> Any:

@@ -5,6 +5,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -38,21 +39,25 @@ def read_sheet(content: bytes, sheet: str | None, expected: Collection[str]) -> 
             if sheet is None and len(names) > 1:
                 name = max(names, key=lambda one: _promise(pages[one], expected))
                 notes = [f"Read the sheet {quote(name)}; --sheet picks another."]
-            return Grid.of(enumerate(_rows_of(pages[name]), start=1), None, "row", notes)
+            kinds: set[type] = set()
+            grid = Grid.of(enumerate(_rows_of(pages[name], kinds), start=1), None, "row", notes)
+            return replace(grid, has_floats=float in kinds)
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, OSError, EOFError) as error:
         raise ValueError(f"This is not an xlsx workbook, or it is damaged ({error}).") from None
 
 
 def _promise(sheet: Any, expected: Collection[str]) -> tuple[bool, bool]:
     """Whether the top of a sheet has an expected name, and whether it has anything."""
-    rows = islice(filter(None, _rows_of(sheet)), TITLE_ROWS)
+    rows = islice(filter(None, _rows_of(sheet, set())), TITLE_ROWS)
     keys = {name_key(tidy(cell)) for row in rows for cell in row}
     return any(name_key(tidy(name)) in keys for name in expected), bool(keys)
 
 
-def _rows_of(sheet: Any) -> Iterator[list[str]]:
+def _rows_of(sheet: Any, kinds: set[type]) -> Iterator[list[str]]:
+    """Each row as text. The types that its cells had are added to `kinds`."""
     sheet.reset_dimensions()  # Some programs declare them wrongly.
     for row in sheet.iter_rows(values_only=True):
+        kinds.update(map(type, row))
         cells = ["" if value is None else str(value) for value in row]
         while cells and not cells[-1]:
             cells.pop()
