@@ -100,3 +100,10 @@ def test_the_reference_has_every_public_class_and_function(module):
     listed = set(re.findall(r"^::: (.*)$", text, re.MULTILINE))
     names = {f"{module.__name__}.{n}" for n in module.__all__ if callable(getattr(module, n))}
     assert module.__name__ in listed or names <= listed
+
+
+@pytest.mark.parametrize("name", [n for n in widemargin.__all__ if re.search("SV[CRM]", n)])
+def test_an_estimators_docstring_has_every_parameter(name):
+    estimator = getattr(widemargin, name)
+    headings = " ".join(re.findall(r"^(\w+(?:, \w+)*)(?: : .*)?$", estimator.__doc__, re.MULTILINE))
+    assert set(estimator().get_params()) <= set(re.findall(r"\w+", headings))

@@ -36,7 +36,7 @@ cache_size : float, default=1024
 verbose : bool, default=False
     Whether to show a progress bar.
 max_iter : int, default=-1
-    The most pair updates for each problem, or -1 for no limit.
+    The most SMO steps for each problem (a pair of classes is one), or -1 for no limit.
 max_time : float or None, default=None
     Seconds after which the fit stops improving, and certifies the model that it has.
 n_jobs : int or None, default=None

@@ -51,7 +51,10 @@ def classify_point(
 
 @dataclass(frozen=True, eq=False)
 class GradientCheck:
-    """True if the gradient is right. `wrong` holds the indices of the entries that are not."""
+    """True if the `given` gradient agrees with the one `estimated` by differences.
+
+    `wrong` holds the indices of the entries that do not, and `message` names the first.
+    """
 
     given: Vector
     estimated: Vector

@@ -19,7 +19,7 @@ def _has_probabilities(search: Search) -> bool:
 
 @with_shared_docs
 class SVCCV(Search, ClassifierMixin, BaseEstimator):
-    """`SVC`, with C and gamma chosen by cross-validation, in place of a `GridSearchCV` round it.
+    """`SVC`, with C and gamma chosen by cross-validation, in place of a `GridSearchCV` on it.
 
     Parameters
     ----------
@@ -82,7 +82,7 @@ class SVCCV(Search, ClassifierMixin, BaseEstimator):
 
 @with_shared_docs
 class SVRCV(Search, RegressorMixin, BaseEstimator):
-    """`SVR`, with C and gamma chosen by cross-validation, in place of a `GridSearchCV` round it.
+    """`SVR`, with C and gamma chosen by cross-validation, in place of a `GridSearchCV` on it.
 
     Parameters
     ----------
