@@ -238,10 +238,12 @@ def test_text_keeps_its_spelling_of_nothing(read, batches):
     assert table["b"].isna().tolist() == [False, True, False]
 
 
-def test_rows_may_end_in_any_number_of_empty_cells(read, batches):
-    rows = "".join(f"{k},{-k}{',' * (k % 7 * 40)}\n" for k in range(50))
-    table = read("a,b\n" + rows, expected=["a"])
-    assert table.to_numpy().tolist() == [[k, -k] for k in range(50)]
+@pytest.mark.parametrize(("separator", "empty"), [(",", ","), (" ", ' ""')])
+def test_rows_may_end_in_any_number_of_empty_cells(read, batches, separator, empty):
+    ends = [""] * 200 + [empty * (k % 7 * 40) + " " * (k % 2) for k in range(100)]
+    rows = "".join(f"{k}{separator}{-k}{end}\n" for k, end in enumerate(ends))
+    table = read(f"a{separator}b\n{rows}", expected=["a"])
+    assert table.to_numpy().tolist() == [[k, -k] for k in range(300)]
 
 
 @pytest.mark.parametrize("mark", ".,")

@@ -4,6 +4,7 @@ pandas' parser reads plain numbers with the mark that the first rows suggest. A 
 its spellings only if it holds anything else, or if its spelling may change what it means.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -29,7 +30,8 @@ def read_columns(
     spelled = {k: _Spelled(column, k in as_text) for k, column in texts.items()}
 
     proven = _proven(spelled) | ({guess} if _proves(guess, sample, numbers) else set())
-    if not decimal and proven != {guess} and any(guess in row for row in grid.rows):
+    beside_digit = re.compile(rf"\{guess}(\d|(?<=\d.))")
+    if not decimal and proven != {guess} and any(map(beside_digit.search, grid.rows)):
         in_doubt = [k for k, values in numbers.items() if values.dtype.kind == "f"]
         spelled |= {k: _Spelled(column) for k, column in parse_texts(grid, in_doubt).items()}
         proven |= _proven(spelled)
@@ -58,11 +60,12 @@ def _parse(
             texts[k] = column
     whole = [k for k, values in numbers.items() if not _has_fractions(values)]
     is_padded = bool(whole) and has_leading_zeros(grid)
-    for k in whole:
-        if is_padded or _is_long(numbers[k]):  # They may be ids.
-            del numbers[k]
     unread = [k for k in positions if k not in numbers and k not in texts]
-    return numbers, texts | parse_texts(grid, unread)
+    unread += [k for k in whole if is_padded or _is_long(numbers[k])]
+    for k, column in parse_texts(grid, unread).items():
+        if k not in numbers or _are_ids(column, numbers[k]):
+            texts[k] = column
+    return {k: values for k, values in numbers.items() if k not in texts}, texts
 
 
 class _Spelled:
@@ -82,16 +85,9 @@ class _Spelled:
         if mark is None:
             ways = {one: values[self._codes] for one, values in self.ways.items()}
             raise ValueError(describe_doubt(pd.Series(self._column.array, index, name=name), ways))
-        if mark not in self.ways or self._has_ids(self.ways[mark]):
+        if mark not in self.ways or _are_ids(self._column, values := self.ways[mark][self._codes]):
             return self._column.array
-        return _narrow(self.ways[mark])[self._codes]
-
-    def _has_ids(self, values: Floats) -> bool:
-        """Whole numbers stay text where a number would lose something, as 007 would."""
-        return not _has_fractions(values) and any(
-            text.isdigit() and (value >= EXACT_BELOW or (value > 0 and text[0] == "0"))
-            for text, value in zip(self._spellings, values.tolist(), strict=True)
-        )
+        return _narrow(values)
 
 
 def _proven(columns: dict[int, _Spelled]) -> set[str]:
@@ -100,13 +96,22 @@ def _proven(columns: dict[int, _Spelled]) -> set[str]:
 
 def _proves(mark: str, rows: list[list[str]], positions: Iterable[int]) -> bool:
     """Whether any of these cells is a number with this decimal mark, and none with the other."""
-    cells = (row[k] for row in rows for k in positions)
+    cells = (row[k] for row in rows if mark in "".join(row) for k in positions)
     return any(mark in cell and list(readings([cell])) == [mark] for cell in cells)
 
 
 def _has_fractions(values: NDArray[Any]) -> bool:
-    parts = (values[:SAMPLE_ROWS], values) if values.dtype.kind == "f" else ()
-    return any((np.floor(part) < part).any() for part in parts)
+    if values.dtype.kind == "i":
+        return False
+    return values.item(0) % 1 > 0 or bool((np.floor(values) < values).any())
+
+
+def _are_ids(column: pd.Series, values: NDArray[Any]) -> bool:
+    """Whole numbers stay text where a number would lose something, as 007 would."""
+    if _has_fractions(values):
+        return False
+    is_padded = (values > 0) & column.str.startswith("0", na=False).to_numpy(bool)
+    return any(map(str.isdigit, column[is_padded | (values >= EXACT_BELOW)]))
 
 
 def _is_long(values: NDArray[Any]) -> bool:

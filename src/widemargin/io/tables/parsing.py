@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from widemargin.arrays import split_range
-from widemargin.io.tables.grids import Grid, join
+from widemargin.io.tables.grids import Grid
 from widemargin.threads import Workers
 from widemargin.workflow.numbers import NO_NUMBER
 from widemargin.workflow.text import NO_VALUE
@@ -77,7 +77,8 @@ def _map_batches(task: Callable[[bytes], Any], grid: Grid) -> list[Any]:
 
 def _encode(grid: Grid) -> bytes:
     """Each row after a line feed. pandas may fail on rows of unequal length, and stop at a NUL."""
-    rows = ["", *grid.rows]
+    rows, separator = ["", *grid.rows], grid.separator or ","
     for row in np.flatnonzero(lacking := grid.width - grid.lengths).tolist():
-        rows[1 + row] = join(grid.cells(row) + [""] * lacking[row], grid.separator)
+        is_open = separator == " " == rows[1 + row][-1]  # Another space would start no new cell.
+        rows[1 + row] += f'{separator}""' * (lacking[row] + is_open)
     return "\n".join(rows).encode().replace(b"\0", b"")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from widemargin import collector
 from widemargin.io.atomic import StrPath
 from widemargin.io.faults import blaming
 from widemargin.io.libsvm.table import is_libsvm, to_table
@@ -59,7 +60,7 @@ def read_table(
     content = Path(path).read_bytes()
     if is_libsvm(content):
         return to_table(path, content, expected)
-    with blaming(path):
+    with blaming(path), collector.paused():
         if decimal not in (None, *MARKS):
             raise ValueError(f"The decimal mark must be '.' or ','; got {quote(decimal)}.")
         if is_workbook(content):
@@ -68,6 +69,7 @@ def read_table(
             grid = read_delimited(content, encoding)
         else:
             raise ValueError("This is a text file, which has no sheets.")
+        del content  # The rows take as much memory again.
         grid = crop(grid, header, () if transpose else expected)
         names, grid = _take_names(grid.transposed() if transpose else grid, header)
         typed = set(match_names(list(as_text), names.values()).values())
