@@ -12,8 +12,9 @@ from widemargin.engines.cpu.cutting import share_range
 from widemargin.engines.cpu.embedded import CHUNK_ENTRIES, LINK_COST, EmbeddedTiles
 from widemargin.engines.cpu.lanes import LANE_BYTES, MOST_LANES, aligned, lane_count, padded
 from widemargin.engines.cpu.links import as_multipliers
-from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, Rows, fill_tile
-from widemargin.engines.cpu.streaming import Room, Targets, add_outputs, add_products
+from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, Rows
+from widemargin.engines.cpu.products import fill_tile
+from widemargin.engines.cpu.streaming import SHORT_SUM, Room, Targets, add_outputs, add_products
 from widemargin.engines.cpu.tiles import Adder, scaled
 from widemargin.engines.embedding import Embedding
 from widemargin.problem import Expansion
@@ -24,6 +25,8 @@ NARROW = 1024
 #: Packed targets are kept while they have fewer lines than this many times an entry's cost: the
 #: panels of sparser rows are made faster than they are read.
 KEPT_LINES = 3
+#: Past this share of non-zeros, bundling full rows gains more than skipping zeros.
+NEARLY_FULL = 0.6
 
 
 class CompressedTiles(EmbeddedTiles):
@@ -33,10 +36,16 @@ class CompressedTiles(EmbeddedTiles):
         self.embedding, self.cost = embedding, embedding.nonzeros + LINK_COST
         self.n_columns = X.shape[1]
         self.is_compiled = self.n_columns <= NARROW
-        compress = _compress_sparse if sparse.issparse(X) else _compress_dense
-        starts, columns, values, self.squares = compress(X, embedding, workers)
+        is_full = not sparse.issparse(X) and embedding.nonzeros > NEARLY_FULL * self.n_columns
+        starts, columns, values, self.squares = (
+            _compress_sparse(X, embedding)
+            if sparse.issparse(X)
+            else _compress_dense(X, embedding, is_full, workers)
+        )
         longest = int(np.diff(starts).max(initial=1))
-        self.rows = Rows(starts, columns, values, embedding.form.shifts(self.squares), longest)
+        self.rows = Rows(
+            starts, columns, values, embedding.form.shifts(self.squares), longest, is_full
+        )
 
     def _in_float32(self, workers: Workers) -> Self:
         rounded = super()._in_float32(workers)
@@ -61,7 +70,7 @@ class CompressedTiles(EmbeddedTiles):
         count = len(rows.shifts)
         out = np.empty((len(movers.shifts), padded(count)), self.dtype)
         panels = self.source(MOST_LANES, rows)
-        fill_tile(movers, panels, np.arange(count), out)
+        fill_tile(movers, np.arange(len(out)), panels, np.arange(count), out)
         return out[:, :count]
 
     def add_products(
@@ -92,7 +101,7 @@ class CompressedTiles(EmbeddedTiles):
         def add(movers: Ragged, coefficients: Floats, out: Floats) -> None:
             weights, scale = scaled(coefficients)
             multipliers = as_multipliers(weights, self._link[0], self.dtype)
-            terms = self.rows.take(movers.items), movers.offsets, multipliers, scale
+            terms = *self.rows.for_streaming(movers), multipliers, scale
 
             def add_panels(begin: int, end: int) -> None:
                 panels, room = kept or queries.source(lanes), Room.of(self.dtype)
@@ -122,9 +131,17 @@ class CompressedTiles(EmbeddedTiles):
 
         def add(begin: int, end: int) -> None:
             panels = queries.source(MOST_LANES)
-            room = aligned(self.dtype, (len(sums) + 1) * MOST_LANES)
+            room = aligned(self.dtype, (len(sums) + SHORT_SUM) * MOST_LANES)
             add_outputs(
-                self.rows, outputs, weights, scale, panels, rows.items[begin:end], room, sums
+                self.rows,
+                vectors.items,
+                outputs,
+                weights,
+                scale,
+                panels,
+                rows.items[begin:end],
+                room,
+                sums,
             )
 
         share_range(add, len(rows.items), self.cost * len(rows.items) * len(vectors.items), workers)
@@ -133,7 +150,7 @@ class CompressedTiles(EmbeddedTiles):
 Compressed = tuple[Indices, NDArray[np.uint32], Floats, Floats]
 
 
-def _compress_sparse(X: Data, embedding: Embedding, workers: Workers) -> Compressed:
+def _compress_sparse(X: Data, embedding: Embedding) -> Compressed:
     if embedding.centre.any():
         X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(
             embedding.centre[None]
@@ -144,11 +161,14 @@ def _compress_sparse(X: Data, embedding: Embedding, workers: Workers) -> Compres
     return X.indptr.astype(np.int64), X.indices.astype(np.uint32), values, squares
 
 
-def _compress_dense(X: Data, embedding: Embedding, workers: Workers) -> Compressed:
+def _compress_dense(X: Data, embedding: Embedding, is_full: bool, workers: Workers) -> Compressed:
     X, centre = read_only(as_dense(X)), embedding.centre
     chunks = split_range(len(X), 1 + 8 * CHUNK_ENTRIES // X.shape[1])
     starts, squares = np.zeros(len(X) + 1, np.int64), np.empty(len(X))
-    workers.share(lambda rows: _count_differing(X[rows], centre, starts[1:][rows]), chunks)
+    if is_full:
+        starts[1:] = X.shape[1]
+    else:
+        workers.share(lambda rows: _count_differing(X[rows], centre, starts[1:][rows]), chunks)
     np.cumsum(starts, out=starts)
     columns, values = np.empty(starts[-1], np.uint32), np.empty(starts[-1])
 
@@ -181,9 +201,10 @@ def _copy_differing(
 ) -> None:
     for i in range(X.shape[0]):
         entry, end, column = np.uint64(starts[i]), np.uint64(starts[i + 1]), np.uint32(0)
+        is_full = starts[i + 1] - starts[i] == X.shape[1]
         while entry < end:  # No branch on the data, which would be mispredicted.
             columns[entry] = column
-            entry += np.uint64(X[i, column] != centre[column])
+            entry += np.uint64((X[i, column] != centre[column]) | is_full)
             column = np.uint32(column + 1)
         square = 0.0
         for at in range(np.uint64(starts[i]), end):

@@ -12,8 +12,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
@@ -23,6 +23,10 @@ LANE_BYTES = 256
 #: The lane count of float32, and a multiple of float64's.
 MOST_LANES = LANE_BYTES // 4
 CACHE_LINE = 64
+#: The lanes are cut into this many strips, so that the registers hold four sums and a factor.
+_FEATURES = config.CPU_FEATURES
+_FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
+STRIPS = 1 if "+avx512f" in _FEATURES else 4
 #: Numba adds "reassoc" to an instruction without flags, which would undo `exp2_factors`'s rounding.
 IN_ORDER = ["contract"]
 #: By bit width: the degree that reaches the format's precision, and the exponent below which the
@@ -113,6 +117,11 @@ def load(_: Any, array: Any, at: Any) -> Any:
 def load_half(_: Any, array: Any, at: Any) -> Any:
     """For work with several values in hand, which whole lanes would push out of the registers."""
     return Lanes(array.dtype, LANE_BYTES // 2)(array, types.intp), _emit_load
+
+
+@intrinsic
+def load_strip(_: Any, array: Any, at: Any) -> Any:
+    return Lanes(array.dtype, LANE_BYTES // STRIPS)(array, types.intp), _emit_load
 
 
 @intrinsic

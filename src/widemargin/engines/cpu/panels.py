@@ -1,7 +1,7 @@
-"""Kernel entries made wholly in registers, for rows with few non-zeros.
+"""Compressed rows, and the panels that they are packed into.
 
-Some rows are packed into a panel: each line of it holds one column, for as many rows as there are
-lanes. A compressed row then streams past, and costs one vector multiply-add for each non-zero.
+Each line of a panel holds one column, for as many rows as there are lanes. A compressed row then
+streams past, and costs one vector multiply-add for each entry.
 """
 
 from typing import Any, NamedTuple
@@ -11,10 +11,9 @@ from numba import types
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from widemargin.arrays import Indices
-from widemargin.compiling import OPTIONS, compiled_lean, inlined, inner
-from widemargin.engines.cpu.lanes import load, prefetch, store, width
-from widemargin.engines.cpu.links import link_run
+from widemargin.arrays import Indices, Ragged
+from widemargin.compiling import OPTIONS, inlined, inner
+from widemargin.engines.cpu.lanes import prefetch, width
 
 #: An unsigned index spares Numba's test for a negative one.
 Unsigned = np.uint64
@@ -34,6 +33,14 @@ class Rows(NamedTuple):
     shifts: NDArray[Any]
     #: No row has more entries than this.
     longest: int
+    #: Whether every row has an entry for every column.
+    is_full: bool
+
+    def for_streaming(self, lists: Ragged) -> tuple["Rows", Ragged]:
+        """Rows of uneven length are gathered, or each one's end would wait for a cache miss."""
+        if self.is_full:
+            return self, lists
+        return self.take(lists.items), Ragged(np.arange(len(lists.items)), lists.offsets)
 
     def take(self, chosen: Indices) -> "Rows":
         starts = np.zeros(len(chosen) + 1, np.int64)
@@ -42,7 +49,7 @@ class Rows(NamedTuple):
         lengths.cumsum(out=starts[1:])
         entries = np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(lengths)
         columns, values = self.columns.take(entries), self.values.take(entries)
-        return Rows(starts, columns, values, self.shifts[chosen], self.longest)
+        return Rows(starts, columns, values, self.shifts[chosen], self.longest, self.is_full)
 
 
 class Panels(NamedTuple):
@@ -57,7 +64,7 @@ class Panels(NamedTuple):
     columns: int | NDArray[np.uint32]
 
 
-def _line_of(columns: Any, column: int) -> int:
+def line_of(columns: Any, column: int) -> int:
     raise NotImplementedError
 
 
@@ -66,7 +73,7 @@ def _give_lines(columns: Any, rows: Rows, chosen: Indices, step: int) -> int:
     raise NotImplementedError
 
 
-@overload(_line_of, jit_options=OPTIONS, strict=False)
+@overload(line_of, jit_options=OPTIONS, strict=False)
 def _choose_line_of(columns: Any, column: Any) -> Any:
     if isinstance(columns, types.Array):
         return lambda columns, column: np.int64(columns[column])
@@ -93,7 +100,7 @@ def _give_lines_in_use(columns: Any, rows: Rows, chosen: Indices, step: int) -> 
 @inner
 def pack(panels: Panels, chosen: Indices, at: int) -> int:
     """Pack the chosen rows from `at` on, and return the distance from one panel to the next."""
-    (starts, columns, values, shifts, _), lines = panels.rows, panels.lines
+    (starts, columns, values, shifts, _, _), lines = panels.rows, panels.lines
     lanes = width(lines)
     for row in chosen:  # Loops of uneven length would wait for each cache miss in turn.
         prefetch(shifts, row)
@@ -106,34 +113,10 @@ def pack(panels: Panels, chosen: Indices, at: int) -> int:
         row, lane = Unsigned(chosen[position]), at + position // lanes * stride + position % lanes
         lines[Unsigned(lane + lanes)] = shifts[row]
         for entry in range(Unsigned(starts[row]), Unsigned(starts[row + Unsigned(1)])):
-            lines[Unsigned(lane + lanes * _line_of(panels.columns, columns[entry]))] = values[entry]
+            lines[Unsigned(lane + lanes * line_of(panels.columns, columns[entry]))] = values[entry]
     return stride
 
 
 @inlined
 def unpack(panels: Panels, chosen: Indices) -> None:
     _give_lines(panels.columns, panels.rows, chosen, ZERO)
-
-
-@inlined
-def products(rows: Rows, row: int, panels: Panels, panel: int) -> Any:
-    """What the link turns into K, between one row and the panel that starts at `panel`."""
-    lines, lanes, at = panels.lines, width(panels.lines), Unsigned(row)
-    t = load(lines, panel + lanes) + rows.shifts[at]
-    for entry in range(Unsigned(rows.starts[at]), Unsigned(rows.starts[at + Unsigned(1)])):
-        line = _line_of(panels.columns, rows.columns[entry])
-        t = t + load(lines, panel + lanes * line) * rows.values[entry]
-    return t
-
-
-@compiled_lean
-def fill_tile(rows: Rows, panels: Panels, packed: Indices, out: NDArray[Any]) -> None:
-    """out[i, j] = K(row i, packed[j]), where the rows of `out` are padded to whole lanes."""
-    lanes = width(out)
-    for first in range(0, len(packed), lanes):
-        chosen = packed[first : first + lanes]
-        pack(panels, chosen, ZERO)
-        for i in range(len(out)):
-            store(out, i * out.shape[1] + first, products(rows, i, panels, 0))
-        unpack(panels, chosen)
-    link_run(out, 0, out.size, panels.link, panels.degree)

@@ -13,7 +13,7 @@ from widemargin.engines.cpu.compressed import CompressedTiles
 from widemargin.engines.cpu.lanes import aligned, padded
 from widemargin.engines.cpu.panels import ZERO, Panels
 from widemargin.engines.cpu.sheet import add_rows
-from widemargin.engines.cpu.sources import make_row, open_source
+from widemargin.engines.cpu.sources import compute_rows, open_source
 from widemargin.engines.cpu.tiles import Tiles
 from widemargin.problem import DualProblem
 from widemargin.threads import Workers
@@ -22,6 +22,8 @@ from widemargin.threads import Workers
 FEWEST_PROBLEMS = 4
 #: A whole row is read about this many times faster than it is made.
 READING_GAIN = 4
+#: Rows that pass each panel together. They are still in cache for the link.
+AT_ONCE = 8
 UNMADE = -1
 
 
@@ -83,11 +85,14 @@ def _pack_all(panels: Panels, rows: Indices) -> None:
 def _make_rows(
     panels: Panels, rows: Indices, filled: int, kept: NDArray[Any], slot_of: Indices
 ) -> int:
-    for i in range(len(rows)):
-        if slot_of[rows[i]] == UNMADE:
-            make_row(panels, rows, kept.shape[1], i, kept[filled], ZERO)
-            slot_of[rows[i]], filled = filled, filled + 1
-    return filled
+    new, count = np.empty(len(rows), np.int64), 0
+    for row in rows:
+        if slot_of[row] == UNMADE:
+            new[count], slot_of[row], count = row, filled + count, count + 1
+    for first in range(0, count, AT_ONCE):
+        some, width = new[first : min(first + AT_ONCE, count)], kept.shape[1]
+        compute_rows(panels, some, width, kept, (filled + first) * width)
+    return filled + count
 
 
 @compiled

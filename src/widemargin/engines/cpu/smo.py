@@ -164,11 +164,7 @@ def _first_riser(block: Block, begin: int, end: int) -> int:
 @inlined
 def _ensure_row(source: Source, block: Block, size: int, i: int, made: int) -> int:
     """Make variable i's row unless it exists. `made` counts rows, and is returned anew."""
-    if block.made_at[i] >= 0:
-        return made
-    block.made_at[i] = made * size
-    make_row(source, block.rows, size, i, block.matrix, made * size)
-    return made + 1
+    return made if block.made_at[i] >= 0 else make_row(source, block, size, np.int64(i), made)
 
 
 @inlined

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Mask, Ragged
-from widemargin.compiling import compiled_lean
+from widemargin.compiling import compiled_lean, inlined
 from widemargin.engines.cpu.lanes import aligned, lane_count, load, store, width
 from widemargin.engines.cpu.links import add_linked, link_run
-from widemargin.engines.cpu.panels import ZERO, Panels, Rows, Unsigned, pack, products, unpack
+from widemargin.engines.cpu.panels import ZERO, Panels, Rows, Unsigned, pack, unpack
+from widemargin.engines.cpu.products import multiply, products
 
 #: Terms that are summed in the tiles' precision before they join a float64 sum.
 SHORT_SUM = 16
@@ -44,11 +45,9 @@ class Room(NamedTuple):
     @classmethod
     def of(cls, dtype: type[np.floating]) -> "Room":
         lanes = lane_count(dtype)
-        short_sums = aligned(dtype, lanes)
+        waiting, short_sums = aligned(dtype, SHORT_SUM * lanes), aligned(dtype, lanes)
         short_sums[:] = 0
-        return cls(
-            np.empty(lanes, np.int64), aligned(dtype, 2 * lanes), short_sums, np.empty(lanes)
-        )
+        return cls(np.empty(lanes, np.int64), waiting, short_sums, np.empty(lanes))
 
 
 @compiled_lean
@@ -72,15 +71,17 @@ def add_products(
     begin: int,
     end: int,
     rows: Rows,
-    offsets: Indices,
+    movers: Ragged,
     weights: NDArray[Any],
     scale: float,
     room: Room,
     out: Floats,
 ) -> None:
-    """out[t] += scale × Σⱼ weightⱼ K(target t, mover j) within each list, for these panels."""
-    chosen, waiting, short_sums, sums = room
-    lanes = width(short_sums)
+    """out[t] += scale × Σⱼ weightⱼ K(target t, mover j) within each list, for these panels.
+
+    The rows and the movers are those of `Rows.for_streaming`.
+    """
+    chosen, sums, offsets, lanes = room.chosen, room.sums, movers.offsets, width(room.waiting)
     for p in range(begin, end):
         first, last = offsets[targets.owners[p]], offsets[targets.owners[p] + 1]
         if first == last:
@@ -98,16 +99,10 @@ def add_products(
             targets.is_packed[p] = targets.stride > 0
         for lane in range(lanes):
             sums[lane] = 0
-        # The link runs one mover behind the products, so that the processor can overlap the two.
-        for j in range(first - 1, last):
-            if j + 1 < last:
-                store(waiting, (j + 1 & 1) * lanes, products(rows, j + 1, panels, at))
-            if j < first:
-                continue
-            add_linked(waiting, (j & 1) * lanes, panels.link, panels.degree, weights, j, short_sums)
-            if (j - first + 1) % SHORT_SUM == 0 or j + 1 == last:
-                for lane in range(lanes):
-                    sums[lane], short_sums[lane] = sums[lane] + short_sums[lane], 0
+        if rows.is_full:
+            _sum_bundles(panels, at, rows, movers.items, weights, first, last, room)
+        else:
+            _sum_singly(panels, at, rows, weights, first, last, room)
         unpack(panels, chosen[:count])
         lane, row, edge = 0, served[0], targets.edges[p]
         for t in range(len(served)):
@@ -115,9 +110,54 @@ def add_products(
             out[Unsigned(edge + t)] += scale * sums[Unsigned(lane)]
 
 
+@inlined
+def _sum_bundles(
+    panels: Panels,
+    at: int,
+    rows: Rows,
+    movers: Indices,
+    weights: NDArray[Any],
+    first: int,
+    last: int,
+    room: Room,
+) -> None:
+    (_, waiting, short_sums, _), lanes = room, np.int64(width(room.waiting))
+    for start in range(first, last, SHORT_SUM):
+        stop = min(start + SHORT_SUM, last)
+        multiply(rows, movers[start:stop], panels, at, waiting, ZERO, lanes)
+        for j in range(start, stop):
+            add_linked(
+                waiting, (j - start) * lanes, panels.link, panels.degree, weights, j, short_sums
+            )
+        _carry(room)
+
+
+@inlined
+def _sum_singly(
+    panels: Panels, at: int, rows: Rows, weights: NDArray[Any], first: int, last: int, room: Room
+) -> None:
+    """The link runs one mover behind the products, so that the processor can overlap the two."""
+    (_, waiting, short_sums, _), lanes = room, width(room.waiting)
+    for j in range(first - 1, last):
+        if j + 1 < last:
+            store(waiting, (j + 1 & 1) * lanes, products(rows, j + 1, panels, at))
+        if j < first:
+            continue
+        add_linked(waiting, (j & 1) * lanes, panels.link, panels.degree, weights, j, short_sums)
+        if (j - first + 1) % SHORT_SUM == 0 or j + 1 == last:
+            _carry(room)
+
+
+@inlined
+def _carry(room: Room) -> None:
+    for lane in range(width(room.waiting)):
+        room.sums[lane], room.short_sums[lane] = room.sums[lane] + room.short_sums[lane], 0
+
+
 @compiled_lean
 def add_outputs(
     rows: Rows,
+    vectors: Indices,
     outputs: Ragged,
     weights: NDArray[Any],
     scale: float,
@@ -137,13 +177,17 @@ def add_outputs(
         pack(panels, chosen, ZERO)
         for at in range(len(sums) * lanes):
             room[Unsigned(at)] = 0
-        for row in range(len(rows.shifts)):
-            store(room, spare, products(rows, row, panels, 0))
-            link_run(room, spare, spare + lanes, panels.link, panels.degree)
-            values = load(room, spare)
-            for term in range(Unsigned(outputs.offsets[row]), Unsigned(outputs.offsets[row + 1])):
-                at = outputs.items[term] * lanes
-                store(room, at, load(room, at) + values * weights[term])
+        for start in range(0, len(vectors), SHORT_SUM):
+            some = vectors[start : start + SHORT_SUM]
+            multiply(rows, some, panels, ZERO, room, spare, np.int64(lanes))
+            link_run(room, spare, spare + len(some) * lanes, panels.link, panels.degree)
+            for j in range(len(some)):
+                values, row = load(room, spare + j * lanes), Unsigned(some[j])
+                for term in range(
+                    Unsigned(outputs.offsets[row]), Unsigned(outputs.offsets[row + Unsigned(1)])
+                ):
+                    at = outputs.items[term] * lanes
+                    store(room, at, load(room, at) + values * weights[term])
         unpack(panels, chosen)
         for output in range(len(sums)):
             for lane in range(len(chosen)):
