@@ -108,3 +108,12 @@ def test_is_true_for_a_fit_that_was_cut_short(name):
     assert np.all(model.n_iter_ == 60)
     assert model.fit_status_ == 1
     assert_true_certificate(model, X, y, converged=False)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("n_rows", [15, 41, 701])
+def test_a_tube_of_no_width_has_the_intercept_of_the_absolute_loss(n_rows, kernel):
+    X, y = sample("NuSVR", n_rows)
+    model = NuSVR(nu=1, C=0.01, kernel=kernel).fit(X, y)
+    assert_true_certificate(model, X, y)
+    assert np.median(y - model.predict(X)) == pytest.approx(0, abs=2e-3 * y.std())

@@ -80,13 +80,13 @@ def _audit(
 ) -> None:
     for k in range(len(units)):
         first, last = np.uint64(offsets[k]), np.uint64(offsets[k + 1])
-        quadratic = linear = mass = 0.0
+        quadratic = linear = mass = used = 0.0
         low_0 = low_1 = np.inf
         high_0 = high_1 = -np.inf
         for v in range(first, last):
             quadratic += beta[v] * (gradient[v] - p[v])
             linear += beta[v] * p[v]
-            mass += abs(start[v])
+            mass, used = mass + abs(start[v]), used + abs(beta[v])
             rising = gradient[v] if beta[v] < upper[v] else np.inf
             falling = gradient[v] if beta[v] > lower[v] else -np.inf
             if cell[v] & 1:
@@ -101,6 +101,8 @@ def _audit(
         if form in (FREE_MARGIN, FREE_TUBE):
             other = -centre_of(low_1, high_1)
             b, half = (b + other) / 2, (b - other) / 2
+        if form == FREE_TUBE and used < (1 - 1e-9) * mass:  # Twins cancelled, so ε is 0.
+            b, half = -centre_of(min(low_0, low_1), max(high_0, high_1)), 0.0
         if form == ONE_CLASS:  # A row on the boundary counts as inside, whatever its rounding.
             b = max(b, blur[k] - min(low_0, high_0))
         margin = max(-half, blur[k] + 1e-150) if form == FREE_MARGIN else 1.0
