@@ -1,10 +1,9 @@
 """The one place that says how Numba compiles this package."""
 
-import gc
 import hashlib
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +12,7 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 
+from widemargin import collector
 from widemargin.shortcuts import LeanCache, QuickCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -62,20 +62,19 @@ def inlined(function: Function) -> Function:
 
 
 class _CollectorPause(event.Listener):
-    """Searches for cycles take a tenth of a compilation, so they wait until one of ours ends."""
+    """No garbage is searched for while one of our functions compiles."""
 
-    _outermost: Any = None
+    def __init__(self) -> None:
+        self._pauses: list[ExitStack] = []  # Compilations nest, and Numba runs one at a time.
 
     def on_start(self, started: event.Event) -> None:
-        function = started.data["dispatcher"].py_func
-        if gc.isenabled() and (function.__module__ or "").startswith("widemargin."):
-            gc.disable()
-            self._outermost = function
+        self._pauses.append(pause := ExitStack())
+        if (started.data["dispatcher"].py_func.__module__ or "").startswith("widemargin."):
+            pause.enter_context(collector.paused())
 
     def on_end(self, ended: event.Event) -> None:
-        if ended.data["dispatcher"].py_func is self._outermost:
-            gc.enable()
-            self._outermost = None
+        if self._pauses:  # This module may have been imported in the middle of one.
+            self._pauses.pop().close()
 
 
 event.register("numba:compile", _CollectorPause())

@@ -33,15 +33,17 @@ def pose_pairs(
     sides = [members[code] for pair in list_pairs(n_classes) for code in pair] * len(folds)
     places = np.concatenate(sides)
     weights = folds.take(places[: len(places) // len(folds)], axis=1).ravel()
-    kept = (weights > 0).nonzero()[0]
-    ends = kept.searchsorted(list(accumulate(map(len, sides), initial=0)))
+    ends = np.array(list(accumulate(map(len, sides), initial=0)))
+    if not folds.all():
+        kept = (weights > 0).nonzero()[0]
+        places, weights, ends = places[kept], weights[kept], kept.searchsorted(ends)
     # scikit-learn's sign: positive for a pair's first class, but for the second of only two.
     signs = np.array(([1.0, -1.0] if n_classes > 2 else [-1.0, 1.0]) * (len(sides) // 2))
     signs = signs.repeat(ends[1:] - ends[:-1])
     cuts = ends.tolist()
     pairs = list(zip(cuts[::2], cuts[1::2], cuts[2::2], strict=False))
     spans = [slice(begin, end) for begin, middle, end in pairs if begin < middle < end]
-    posed = iter(formulate(Pairs(sample.rows[places[kept]], signs, weights[kept], spans)))
+    posed = iter(formulate(Pairs(sample.rows[places], signs, weights, spans)))
     return [
         next(posed) if begin < middle < end else _walkover(begin < middle)
         for begin, middle, end in pairs

@@ -19,7 +19,7 @@ def is_worthwhile(free: Indices, steps: Indices) -> Mask:
     """Whether `steps` of SMO have already cost about as much as `minimise_free` would."""
     # Both in nanoseconds, as measured: only their ratio matters.
     smo = steps * (np.maximum(free, 100) + 100.0)
-    algebra = (free / 60 + 50) * free**2 + 2e6
+    algebra = (free / 25 + 120) * free**2 + 2e6
     return (smo > algebra) & (free > 2) & (free <= MOST_VARIABLES)
 
 

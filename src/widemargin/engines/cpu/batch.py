@@ -26,7 +26,7 @@ class Variables(NamedTuple):
     @classmethod
     def of(cls, batch: Batch, gradient: Floats) -> "Variables":
         """A batch's variables at its start, whose gradient is given."""
-        status = (batch.cell % 2 * SECOND_GROUP).astype(np.uint8)
+        status = (batch.cell.astype(np.uint8) & 1) * np.uint8(SECOND_GROUP)
         status |= movability(batch.start, batch.lower, batch.upper)
         beta = batch.start.copy()
         return cls(batch.rows, batch.lower, batch.upper, beta, gradient.copy(), status)

@@ -23,10 +23,14 @@ LANE_BYTES = 256
 #: The lane count of float32, and a multiple of float64's.
 MOST_LANES = LANE_BYTES // 4
 CACHE_LINE = 64
+#: What Numba compiles for.
+FEATURES = (
+    binding.get_host_cpu_features().flatten()
+    if config.CPU_FEATURES is None
+    else config.CPU_FEATURES
+)
 #: The lanes are cut into this many strips, so that the registers hold four sums and a factor.
-_FEATURES = config.CPU_FEATURES
-_FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
-STRIPS = 1 if "+avx512f" in _FEATURES else 4
+STRIPS = 1 if "+avx512f" in FEATURES else 4
 #: Numba adds "reassoc" to an instruction without flags, which would undo `exp2_factors`'s rounding.
 IN_ORDER = ["contract"]
 #: By bit width: the degree that reaches the format's precision, and the exponent below which the

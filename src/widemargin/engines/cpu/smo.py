@@ -164,7 +164,7 @@ def _first_riser(block: Block, begin: int, end: int) -> int:
 @inlined
 def _ensure_row(source: Source, block: Block, size: int, i: int, made: int) -> int:
     """Make variable i's row unless it exists. `made` counts rows, and is returned anew."""
-    return made if block.made_at[i] >= 0 else make_row(source, block, size, np.int64(i), made)
+    return made if block.made_at[i] >= 0 else make_row(source, block, size, ZERO + i, made)
 
 
 @inlined

@@ -121,7 +121,7 @@ def _sum_bundles(
     last: int,
     room: Room,
 ) -> None:
-    (_, waiting, short_sums, _), lanes = room, np.int64(width(room.waiting))
+    (_, waiting, short_sums, _), lanes = room, width(room.waiting)
     for start in range(first, last, SHORT_SUM):
         stop = min(start + SHORT_SUM, last)
         multiply(rows, movers[start:stop], panels, at, waiting, ZERO, lanes)
@@ -179,7 +179,7 @@ def add_outputs(
             room[Unsigned(at)] = 0
         for start in range(0, len(vectors), SHORT_SUM):
             some = vectors[start : start + SHORT_SUM]
-            multiply(rows, some, panels, ZERO, room, spare, np.int64(lanes))
+            multiply(rows, some, panels, ZERO, room, spare, lanes)
             link_run(room, spare, spare + len(some) * lanes, panels.link, panels.degree)
             for j in range(len(some)):
                 values, row = load(room, spare + j * lanes), Unsigned(some[j])
