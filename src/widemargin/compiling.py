@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
 
@@ -28,6 +29,11 @@ OPTIONS: dict[str, Any] = {
 }
 #: With no array expressions to fuse, a function is spared the search for them.
 LOOPS_ONLY = {"no_rewrites": True}
+#: An unsigned index spares Numba's test for a negative one.
+Unsigned = np.uint64
+#: Numba compiles a callee once more for each literal that it is passed, but not for these.
+ZERO: Any = np.int64(0)
+ONE: Any = np.int64(1)
 
 
 def compiled(function: Function) -> Function:

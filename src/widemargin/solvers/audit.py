@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.arrays import Floats, Indices
-from widemargin.compiling import compiled_lean, inner
+from widemargin.compiling import ZERO, compiled_lean, inner
 from widemargin.engines.cpu.batch import centre_of
-from widemargin.engines.cpu.panels import ZERO
 from widemargin.problem import Batch, Form
 
 SOFT_MARGIN, FREE_MARGIN = int(Form.SOFT_MARGIN), int(Form.FREE_MARGIN)

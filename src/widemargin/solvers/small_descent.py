@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from widemargin.arrays import Floats, Indices, Mask, Ragged
-from widemargin.compiling import compiled_lean, inlined, inner
+from widemargin.compiling import ZERO, Unsigned, compiled_lean, inlined, inner
 from widemargin.engines.cpu.batch import centre_of
 from widemargin.engines.cpu.block import Block
 from widemargin.engines.cpu.lanes import padded
 from widemargin.engines.cpu.momentum import Momentum
-from widemargin.engines.cpu.panels import ZERO, Unsigned
 from widemargin.engines.cpu.rows import GramRows, is_spent, row_start
 from widemargin.engines.cpu.smo import FULLY, ROWS_A_STEP, Aim, Task, solve_block
 from widemargin.engines.embedding import NOISE

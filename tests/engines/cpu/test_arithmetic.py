@@ -40,7 +40,8 @@ def test_links_reach_their_formats_precision(link, degree, exact, is_relative, d
     "kernel", [RBF(0.1), Linear(), Polynomial(3, 0.1, 1), Sigmoid(0.1, -1)], ids=repr
 )
 @pytest.mark.parametrize(
-    ("columns", "density"), [(9, 1), (80, 1), (250, 0.4), (300, 0.05), (2000, 0.01)]
+    ("columns", "density"),
+    [(9, 1), (20, 0.8), (20, 0.3), (80, 1), (250, 0.4), (300, 0.05), (2000, 0.01)],
 )
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_decisions_equal_the_definition(kernel, columns, density, form):

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices
-from widemargin.compiling import inlined, inner
+from widemargin.compiling import Unsigned, inlined, inner
 from widemargin.engines.cpu.batch import BARRIER, Moves, Variables
 from widemargin.engines.cpu.lanes import aligned
-from widemargin.engines.cpu.panels import Unsigned
 from widemargin.engines.status import FALLS, NOBODY, RISES, SECOND_GROUP
 
 F32, I32 = np.float32, np.int32

@@ -18,11 +18,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
+from widemargin.engines.prefetch import CACHE_LINE
+
 #: Eight AVX2 registers, or four of AVX-512: enough independent sums to keep both multipliers busy.
 LANE_BYTES = 256
 #: The lane count of float32, and a multiple of float64's.
 MOST_LANES = LANE_BYTES // 4
-CACHE_LINE = 64
 #: What Numba compiles for.
 FEATURES = (
     binding.get_host_cpu_features().flatten()
@@ -134,19 +135,6 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
         builder.store(args[2], _address(context, builder, array, args, lanes), align=4)
 
     return types.void(array, types.intp, lanes), emit
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, at: Any) -> Any:
-    """Start bringing an element into the cache. Any index is safe."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address, number = _address(context, builder, array, args, types.uint8), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, number(0), number(3), number(1)])  # Read, keep, data.
-
-    return types.void(array, types.intp), emit
 
 
 @intrinsic

@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Floats
-from widemargin.compiling import inlined, inner
+from widemargin.compiling import Unsigned, inlined, inner
 from widemargin.engines.cpu.block import F32, I32, POSITION_BITS, Block
-from widemargin.engines.cpu.panels import Unsigned
 
 #: A leap that meets a bound starts again from there, up to this many times.
 MOST_WALLS = 16

@@ -12,14 +12,10 @@ from numba.extending import overload
 from numpy.typing import NDArray
 
 from widemargin.arrays import Indices, Ragged
-from widemargin.compiling import OPTIONS, inlined, inner
-from widemargin.engines.cpu.lanes import prefetch, width
+from widemargin.compiling import ONE, OPTIONS, ZERO, Unsigned, inlined, inner
+from widemargin.engines.cpu.lanes import width
+from widemargin.engines.prefetch import prefetch
 
-#: An unsigned index spares Numba's test for a negative one.
-Unsigned = np.uint64
-#: Numba compiles a callee once more for each literal that it is passed, but not for these.
-ZERO: Any = np.int64(0)
-ONE: Any = np.int64(1)
 #: Line 0 is all zero, for the columns that no packed row uses, and line 1 holds the shifts.
 RESERVED_LINES = 2
 

@@ -5,19 +5,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from widemargin.arrays import Indices
-from widemargin.compiling import compiled_lean, inlined
+from widemargin.compiling import ZERO, Unsigned, compiled_lean, inlined
 from widemargin.engines.cpu.lanes import STRIPS, load, load_strip, store, width
 from widemargin.engines.cpu.links import link_run
-from widemargin.engines.cpu.panels import (
-    RESERVED_LINES,
-    ZERO,
-    Panels,
-    Rows,
-    Unsigned,
-    line_of,
-    pack,
-    unpack,
-)
+from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, Rows, line_of, pack, unpack
 
 #: Full rows pass a panel this many at a time, so that each load serves as many multiply-adds.
 BUNDLE = 4

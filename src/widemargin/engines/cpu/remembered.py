@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Ragged
-from widemargin.compiling import compiled
+from widemargin.compiling import ZERO, compiled
 from widemargin.engines.cpu.compressed import CompressedTiles
 from widemargin.engines.cpu.lanes import aligned, padded
-from widemargin.engines.cpu.panels import ZERO, Panels
+from widemargin.engines.cpu.panels import Panels
 from widemargin.engines.cpu.sheet import add_rows
 from widemargin.engines.cpu.sources import compute_rows, open_source
 from widemargin.engines.cpu.tiles import Tiles

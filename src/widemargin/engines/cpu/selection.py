@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Mask
-from widemargin.compiling import compiled_lean, inlined, inner
+from widemargin.compiling import ZERO, compiled_lean, inlined, inner
 from widemargin.engines.cpu.batch import BARRIER, Blocks, Variables, centre_of
 from widemargin.engines.cpu.lanes import MOST_LANES
-from widemargin.engines.cpu.panels import ZERO
 from widemargin.engines.cpu.tactics import Tactics
 from widemargin.engines.interface import Measures
 from widemargin.engines.status import (

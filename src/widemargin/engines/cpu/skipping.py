@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Indices
-from widemargin.compiling import compiled_lean
+from widemargin.compiling import Unsigned, compiled_lean
 from widemargin.engines.cpu.dense import DenseTiles
 from widemargin.engines.cpu.lanes import aligned, filled, lane_count, load, padded, store, width
 from widemargin.engines.cpu.links import link_run
-from widemargin.engines.cpu.panels import Unsigned
 
 #: Columns in a band, and the movers that pass it together, whose sums share that cache.
 BAND, TOGETHER = 96, 128

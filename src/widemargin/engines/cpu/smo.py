@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from widemargin.arrays import Floats, Indices
-from widemargin.compiling import inlined, inner
+from widemargin.compiling import ZERO, Unsigned, inlined, inner
 from widemargin.engines.cpu.block import F32, I32, POSITION_BITS, Block, gather
 from widemargin.engines.cpu.momentum import Momentum, next_spell, take_leap
-from widemargin.engines.cpu.panels import ZERO, Unsigned
 from widemargin.engines.cpu.sources import Source, make_row, open_source
 from widemargin.engines.status import FAR, SNAP
 

@@ -1,11 +1,10 @@
 """Solve each problem's block, as far as the rest of its problem makes worthwhile."""
 
 from widemargin.arrays import Floats
-from widemargin.compiling import compiled_lean
+from widemargin.compiling import ZERO, compiled_lean
 from widemargin.engines.cpu.batch import Blocks, Moves, Variables, centre_of
 from widemargin.engines.cpu.block import Block, scatter
 from widemargin.engines.cpu.momentum import Momentum
-from widemargin.engines.cpu.panels import ZERO
 from widemargin.engines.cpu.smo import FULLY, Aim, Task, solve_block
 from widemargin.engines.cpu.sources import Source
 from widemargin.engines.cpu.tactics import Tactics

@@ -11,11 +11,11 @@ from numba.extending import overload
 from numpy.typing import NDArray
 
 from widemargin.arrays import Indices
-from widemargin.compiling import OPTIONS, inlined
+from widemargin.compiling import OPTIONS, ZERO, Unsigned, inlined
 from widemargin.engines.cpu.block import Block
 from widemargin.engines.cpu.lanes import width
 from widemargin.engines.cpu.links import link_run
-from widemargin.engines.cpu.panels import RESERVED_LINES, ZERO, Panels, Unsigned, pack
+from widemargin.engines.cpu.panels import RESERVED_LINES, Panels, pack
 from widemargin.engines.cpu.products import BUNDLE, multiply
 from widemargin.engines.cpu.rows import GramRows, row_start
 

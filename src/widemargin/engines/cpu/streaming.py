@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, Mask, Ragged
-from widemargin.compiling import compiled_lean, inlined
+from widemargin.compiling import ZERO, Unsigned, compiled_lean, inlined
 from widemargin.engines.cpu.lanes import aligned, lane_count, load, store, width
 from widemargin.engines.cpu.links import add_linked, link_run
-from widemargin.engines.cpu.panels import ZERO, Panels, Rows, Unsigned, pack, unpack
+from widemargin.engines.cpu.panels import Panels, Rows, pack, unpack
 from widemargin.engines.cpu.products import multiply, products
 
 #: Terms that are summed in the tiles' precision before they join a float64 sum.
@@ -86,11 +86,8 @@ def add_products(
         first, last = offsets[targets.owners[p]], offsets[targets.owners[p] + 1]
         if first == last:
             continue
-        served, at, count = (
-            targets.rows[targets.edges[p] : targets.edges[p + 1]],
-            p * targets.stride,
-            0,
-        )
+        served = targets.rows[targets.edges[p] : targets.edges[p + 1]]
+        at, count = p * targets.stride, 0
         if not targets.is_packed[p]:
             for row in served:
                 if not count or row != chosen[count - 1]:
@@ -126,9 +123,8 @@ def _sum_bundles(
         stop = min(start + SHORT_SUM, last)
         multiply(rows, movers[start:stop], panels, at, waiting, ZERO, lanes)
         for j in range(start, stop):
-            add_linked(
-                waiting, (j - start) * lanes, panels.link, panels.degree, weights, j, short_sums
-            )
+            place = (j - start) * lanes
+            add_linked(waiting, place, panels.link, panels.degree, weights, j, short_sums)
         _carry(room)
 
 
@@ -166,11 +162,11 @@ def add_outputs(
     room: NDArray[Any],
     sums: Floats,
 ) -> None:
-    """sums[output, packed] += scale × weight × K(row, packed), for each row's weighted outputs.
+    """sums[output, packed] += scale × weight × K(vector, packed), for each vector's outputs.
 
     `packed` is a run of consecutive rows.
     """
-    lanes = width(room)
+    lanes, offsets = width(room), outputs.offsets
     spare = len(sums) * lanes
     for first in range(0, len(packed), lanes):
         chosen = packed[first : first + lanes]
@@ -182,10 +178,8 @@ def add_outputs(
             multiply(rows, some, panels, ZERO, room, spare, lanes)
             link_run(room, spare, spare + len(some) * lanes, panels.link, panels.degree)
             for j in range(len(some)):
-                values, row = load(room, spare + j * lanes), Unsigned(some[j])
-                for term in range(
-                    Unsigned(outputs.offsets[row]), Unsigned(outputs.offsets[row + Unsigned(1)])
-                ):
+                values, row = load(room, spare + j * lanes), some[j]
+                for term in range(Unsigned(offsets[row]), Unsigned(offsets[row + 1])):
                     at = outputs.items[term] * lanes
                     store(room, at, load(room, at) + values * weights[term])
         unpack(panels, chosen)

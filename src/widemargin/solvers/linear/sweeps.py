@@ -6,9 +6,9 @@ import numpy as np
 
 from widemargin.arrays import Floats, Indices
 from widemargin.compiling import compiled, compiled_lean, inlined
+from widemargin.engines.prefetch import CACHE_LINE, prefetch, prefetch_span
 from widemargin.solvers.linear.certifying import violation_of
 from widemargin.solvers.linear.loops import ONE, Matrix, add, dot
-from widemargin.solvers.linear.prefetch import CACHE_LINE, prefetch, prefetch_span
 
 #: A linear congruential generator's multiplier (Knuth's), for the order of a sweep.
 SHUFFLE = np.uint64(6364136223846793005)

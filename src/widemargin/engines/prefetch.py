@@ -17,6 +17,8 @@ READ, EVERY_LEVEL, DATA = 0, 3, 1
 
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Any index is safe."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         element = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
         kind = ir.FunctionType(ir.VoidType(), [voidptr_t, int32_t, int32_t, int32_t])
