@@ -36,13 +36,14 @@ class CompressedTiles(EmbeddedTiles):
         self.embedding, self.cost = embedding, embedding.nonzeros + LINK_COST
         self.n_columns = X.shape[1]
         self.is_compiled = self.n_columns <= NARROW
-        is_full = embedding.nonzeros > NEARLY_FULL * self.n_columns
-        if sparse.issparse(X) and not is_full:
-            *entries, self.squares = _compress_sparse(X, embedding)
-        else:
-            *entries, self.squares = _compress_dense(X, embedding, is_full, workers)
-        shifts, longest = embedding.form.shifts(self.squares), np.diff(entries[0]).max(initial=1)
-        self.rows = Rows._make([*entries, shifts, int(longest), bool(is_full)])
+        is_full = bool(embedding.nonzeros > NEARLY_FULL * self.n_columns)
+        starts, columns, values, self.squares = (
+            _compress_sparse(X, embedding)
+            if sparse.issparse(X) and not is_full
+            else _compress_dense(X, embedding, is_full, workers)
+        )
+        shifts, longest = embedding.form.shifts(self.squares), int(np.diff(starts).max(initial=1))
+        self.rows = Rows(starts, columns, values, shifts, longest, is_full)
 
     def _in_float32(self, workers: Workers) -> Self:
         rounded = super()._in_float32(workers)
