@@ -53,8 +53,7 @@ def test_small_problems_are_solved_exactly(name, device):
         ("OneClassSVM", {"nu": 0.01, "gamma": 0.01}),
     ],
 )
-def test_float32_descents_get_true_certificates(name, parameters, device, monkeypatch):
-    monkeypatch.setattr("widemargin.solvers.direct.looks_easy", lambda *_: False)
+def test_float32_descents_get_true_certificates(name, parameters, device, on_an_engine):
     rng = np.random.default_rng(0)
     y = rng.integers(0, 3, 700)
     X = rng.normal(size=(700, 20)) * np.r_[0.5, 0.5, np.full(18, 0.02)]

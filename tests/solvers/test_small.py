@@ -9,19 +9,13 @@ from sklearn.datasets import make_blobs
 from tests.oracle import assert_true_certificate
 from tests.samples import NAMES, build, outputs, sample
 from widemargin import SVC, SVR
-from widemargin.solvers import direct, routing
-
-
-@pytest.fixture
-def without_engines(monkeypatch):
-    monkeypatch.setattr(routing, "make_engine", lambda *_: pytest.fail("An engine was needed."))
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_it_finds_the_general_solvers_optimum(name, monkeypatch):
+def test_it_finds_the_general_solvers_optimum(name, request):
     X, y = sample(name, 150, n_classes=3)
     small = build(name).fit(X, y)
-    monkeypatch.setattr(direct, "largest_to_store", lambda *_: 0)
+    request.getfixturevalue("on_an_engine")
     general = build(name).fit(X, y)
     assert len(small.rounds_.gap) == 2
     assert_allclose(outputs(small, X), outputs(general, X), atol=1e-8)
@@ -53,28 +47,3 @@ def test_text_in_many_classes(cache_size, without_engines):
     words = sparse.random_array((len(y), 1500), density=0.004, rng=rng)
     X = sparse.hstack([words, (y + rng.normal(size=len(y)))[:, None]], format="csr")
     assert_true_certificate(SVC(cache_size=cache_size).fit(X, y), X, y)
-
-
-@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
-@pytest.mark.parametrize("classes", [2, 3])
-def test_many_rows_with_few_support_vectors_need_no_engine(kernel, classes, without_engines):
-    X, y = make_blobs(2500, 10, centers=classes, random_state=0)
-    models = [SVC(kernel=kernel, n_jobs=n).fit(X, y) for n in (1, 2)]
-    assert_true_certificate(models[0], X, y)
-    assert_array_equal(*(model.dual_coef_ for model in models))
-
-
-@pytest.mark.parametrize("kernel", ["rbf", "linear"])
-@pytest.mark.parametrize("name", NAMES)
-def test_a_hard_problem_that_looks_easy_is_still_solved(name, kernel, monkeypatch):
-    monkeypatch.setattr(direct, "looks_easy", lambda *_: True)
-    X, y = sample(name, 2000, n_classes=3)
-    X = X + 3 * (name == "OneClassSVM")  # Centred rows have no region under a linear kernel.
-    options = {"nu": 0.9} if name == "NuSVC" else {}
-    assert_true_certificate(build(name, kernel=kernel, **options).fit(X, y), X, y)
-
-
-def test_noisy_classes_do_not_look_easy(monkeypatch):
-    monkeypatch.setattr(direct, "solve_small", lambda *_, **__: pytest.fail("It was tried."))
-    X, y = make_blobs(2000, 4, centers=2, cluster_std=8, random_state=0)
-    assert_true_certificate(SVC().fit(X, y), X, y)

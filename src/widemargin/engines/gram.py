@@ -9,12 +9,12 @@ from scipy import sparse
 
 from widemargin.arrays import Data, Floats, Indices, count_rows, read_only, split_range
 from widemargin.compiling import compiled_lean
-from widemargin.engines.cpu.compressed import NARROW
-from widemargin.engines.cpu.engine import FEW_NONZEROS
+from widemargin.engines.cpu.engine import CpuEngine
 from widemargin.engines.cpu.links import blank_tile, link_in_place
+from widemargin.engines.cpu.mutual import gram_by_strips
 from widemargin.engines.cpu.rows import Gram, GramRows, LazyGram, flat_with_room
 from widemargin.engines.embedding import check_range
-from widemargin.engines.remote import RemoteRows
+from widemargin.engines.interface import Resources
 from widemargin.kernels import Composite, Kernel, Precomputed, ProductForm
 from widemargin.problem import SMALL
 from widemargin.threads import Workers, single_threaded_blas
@@ -27,8 +27,6 @@ BAND = 128
 COLUMN_PARTS, PART_WORK = 4, 2e7
 #: A sparse column that is fuller than this goes faster through BLAS.
 FULL_SHARE = 0.1
-#: Most rows of text become support vectors, and their products cost little when made all at once.
-LARGEST_SPARSE = 2048
 
 
 class StoredGram(NamedTuple):
@@ -46,21 +44,6 @@ class StoredGram(NamedTuple):
 
     def block(self, chosen: Indices) -> Floats:
         return self.matrix[np.ix_(chosen, chosen)]
-
-
-def largest_to_store(kernel: Kernel, X: Data) -> int:
-    """The most variables that a problem may have, for a whole Gram matrix to beat an engine."""
-    if isinstance(X, RemoteRows):
-        return 0
-    if count_rows(X) <= SMALL:
-        return 2 * SMALL  # A regression has two for each row.
-    if isinstance(kernel, Precomputed):
-        return SMALL
-    if kernel.product_form() is None:
-        return 0
-    if sparse.issparse(X):
-        return LARGEST_SPARSE if X.shape[1] > NARROW else 0
-    return SMALL if X.shape[1] > FEW_NONZEROS else 0
 
 
 def small_gram_of(kernel: Kernel, X: Data, workers: Workers) -> Gram:
@@ -97,6 +80,13 @@ def lazy_gram_of(
 def gram_of(kernel: Kernel, X: Data, workers: Workers) -> StoredGram:
     with np.errstate(over="ignore", invalid="ignore"):
         return stored(*_evaluate(kernel, X, workers))
+
+
+def tiled_gram_of(kernel: Kernel, X: Data, rows: Indices, workers: Workers) -> StoredGram:
+    """For many dense rows, in the given order."""
+    with single_threaded_blas:
+        tiles = CpuEngine(kernel, X, Resources(workers.count)).exact_tiles
+        return stored(gram_by_strips(tiles, rows, workers), tiles.magnitudes[rows])
 
 
 def stored(matrix: Floats, magnitudes: Floats) -> StoredGram:

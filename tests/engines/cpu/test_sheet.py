@@ -25,7 +25,7 @@ def long_rows(n, blank=0.0):
 
 @pytest.mark.parametrize("blank", [0.0, 0.55])
 @pytest.mark.parametrize("model", [SVC(C=100), OneClassSVM(nu=0.3, gamma=0.25)], ids=repr)
-def test_solving_on_the_sheet_is_true_and_the_same_on_any_threads(model, blank):
+def test_solving_on_the_sheet_is_true_and_the_same_on_any_threads(model, blank, on_an_engine):
     X = long_rows(2600, blank)
     y = np.arange(len(X)) % 2 if isinstance(model, SVC) else None
     with patch.object(Sheet, "as_block", autospec=True, side_effect=Sheet.as_block) as as_block:

@@ -1,6 +1,9 @@
-"""Sums over a set of rows' own Gram matrix, of which only one triangle is made."""
+"""A set of rows' own Gram matrix, and sums over it, of which only one triangle is made."""
+
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from widemargin.arrays import Floats, Indices, split_range
 from widemargin.engines.cpu.cutting import row_chunks
@@ -9,6 +12,22 @@ from widemargin.threads import Workers
 
 #: With fewer rows, the tiles on the diagonal are too large a share for symmetry to pay.
 FEWEST_MUTUAL = 768
+#: Rows of a Gram matrix that one task makes.
+STRIP = 256
+
+
+def gram_by_strips(tiles: Tiles, rows: Indices, workers: Workers) -> NDArray[Any]:
+    matrix, strips = np.empty((len(rows), len(rows)), tiles.dtype), split_range(len(rows), STRIP)
+    operands = workers.share(lambda strip: tiles.take(rows[strip]), strips)
+
+    def fill(k: int) -> None:
+        strip, movers = strips[k], tiles.take_movers(rows[strips[k]])
+        for other, operand in zip(strips[: k + 1], operands, strict=False):
+            tile = tiles.between(movers, operand)
+            matrix[other, strip], matrix[strip, other] = tile.T, tile
+
+    workers.share(fill, range(len(strips))[::-1])
+    return matrix
 
 
 def mutual_sums(tiles: Tiles, rows: Indices, coefficients: Floats, workers: Workers) -> Floats:

@@ -20,9 +20,9 @@ class GramTiles(Tiles):
     cost = 16
     is_compiled = True
 
-    def __init__(self, matrix: Floats, magnitudes: Floats | None = None) -> None:
-        self.matrix = matrix
-        self.diagonal = matrix.diagonal().copy()
+    def __init__(self, matrix: NDArray[Any], magnitudes: Floats | None = None) -> None:
+        self.matrix, self.dtype = matrix, matrix.dtype.type
+        self.diagonal = matrix.diagonal().astype(np.float64)
         self.magnitudes = np.abs(self.diagonal) ** 0.5 if magnitudes is None else magnitudes
 
     def fast(self, workers: Workers) -> "GramTiles":

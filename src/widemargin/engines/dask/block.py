@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Data, Floats, Indices, split_range
+from widemargin.arrays import Data, Floats, Indices
 from widemargin.engines.cpu import CpuEngine
+from widemargin.engines.cpu.mutual import gram_by_strips
 from widemargin.engines.cpu.state import CpuState
 from widemargin.engines.cpu.stored import GramTiles
 from widemargin.engines.cpu.tiles import Tiles
@@ -17,7 +18,7 @@ from widemargin.engines.dask.messages import Offer
 from widemargin.engines.interface import State
 from widemargin.engines.status import SNAP
 from widemargin.problem import Batch, DualProblem
-from widemargin.threads import Workers, single_threaded_blas
+from widemargin.threads import single_threaded_blas
 
 #: A block is solved to this share of its violation, since the other variables will disturb it.
 #: Where kernel values are costly, so is the block's Gram matrix, and it is put to more use.
@@ -26,8 +27,6 @@ CHEAP_SHARE, COSTLY_SHARE = 0.35, 0.12
 MOST_ROUNDS = 30
 #: The bytes that the CPU engine may spend on solving from a Gram matrix.
 ROOM = 1 << 27
-#: Rows of a block's Gram matrix that one task makes.
-STRIP = 256
 
 
 class Block(NamedTuple):
@@ -92,7 +91,9 @@ def descend(
 
     def solve_on_gram(problem: DualProblem) -> tuple[Floats, int]:
         rows, places = np.unique(problem.rows, return_inverse=True)
-        gram, batch = _Gram(tiles, rows, engine.workers), Batch.of([replace(problem, rows=places)])
+        # Most of a block's rows move, so its costly entries are made at once.
+        gram = GramTiles(gram_by_strips(tiles, rows, engine.workers), tiles.magnitudes[rows])
+        batch = Batch.of([replace(problem, rows=places)])
         return solve(batch, CpuState(batch, gram, gram, engine.workers, ROOM, False))[0]
 
     with single_threaded_blas:
@@ -100,26 +101,6 @@ def descend(
         found = engine.run(problems, solve) if tiles.is_compiled else map(solve_on_gram, problems)
         changes, steps = zip(*found, strict=True)
     return np.concatenate(changes), np.array(steps)
-
-
-class _Gram(GramTiles):
-    """Most of a block's rows move, so its costly entries are made at once, by symmetry."""
-
-    def __init__(self, tiles: Tiles, rows: Indices, workers: Workers) -> None:
-        matrix = np.empty((len(rows), len(rows)), tiles.dtype)
-
-        strips = split_range(len(rows), STRIP)
-        operands = workers.share(lambda strip: tiles.take(rows[strip]), strips)
-
-        def fill(k: int) -> None:
-            strip, movers = strips[k], tiles.take_movers(rows[strips[k]])
-            for other, operand in zip(strips[: k + 1], operands, strict=False):
-                tile = tiles.between(movers, operand)
-                matrix[other, strip], matrix[strip, other] = tile.T, tile
-
-        workers.share(fill, range(len(strips))[::-1])
-        super().__init__(matrix, tiles.magnitudes[rows])
-        self.dtype, self.diagonal = tiles.dtype, self.diagonal.astype(np.float64)
 
 
 def moved_by(changes: Floats, beta: Floats, lower: Floats, upper: Floats) -> Floats:
