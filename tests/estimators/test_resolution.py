@@ -88,6 +88,15 @@ def test_one_class_round_the_origin_claims_no_optimum(kernel):
     assert proof.gap == (proof.primal - proof.dual) / max(abs(proof.primal), abs(proof.dual))
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_float32_descent_to_w_of_zero_claims_no_optimum(seed):
+    rows = np.random.default_rng(seed).normal(size=(1500, 3))
+    with pytest.warns(ConvergenceWarning):
+        proof = OneClassSVM(kernel="linear", nu=0.2).fit(rows).certificate_
+    assert not proof.converged
+    assert proof.dual < 1e-9  # It is −½‖w‖².
+
+
 def test_a_one_class_gamma_does_not_depend_on_where_a_wild_row_stands():
     rows = 1 + 1e-3 * np.random.default_rng(0).normal(size=(3000, 2))
     rows[5] = 1e3

@@ -8,7 +8,7 @@ from sklearn.datasets import make_blobs
 
 from tests.oracle import assert_true_certificate
 from tests.samples import NAMES, build, outputs, sample
-from widemargin import SVC, SVR
+from widemargin import SVC, SVR, NuSVC
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -47,3 +47,11 @@ def test_text_in_many_classes(cache_size, without_engines):
     words = sparse.random_array((len(y), 1500), density=0.004, rng=rng)
     X = sparse.hstack([words, (y + rng.normal(size=len(y)))[:, None]], format="csr")
     assert_true_certificate(SVC(cache_size=cache_size).fit(X, y), X, y)
+
+
+def test_a_group_with_nothing_to_move_does_not_hold_up_the_other():
+    """SMO needs a few pair updates for each row here. Steps that count twice never settle."""
+    for seed in range(60):
+        y = np.arange(40) % 2
+        X = np.random.default_rng(seed).normal(size=(40, 2)) + 2 * y[:, None]
+        assert NuSVC(gamma=0.1).fit(X, y).n_iter_ < 10 * len(y)

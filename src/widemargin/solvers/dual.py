@@ -142,7 +142,9 @@ class BatchSolver:
         near = (beta < batch.upper) & (gradient - band <= rough.low.ravel()[batch.cell])
         near |= (beta > batch.lower) & (gradient + band >= rough.high.ravel()[batch.cell])
         near |= needs_all[problem] & (beta != 0)
-        near[self._still_fresh(beta, tol * units)] = False
+        # What is fresh enough for the violation need not be for a gap near zero.
+        fresh = self._still_fresh(beta, tol * units)
+        near[fresh[~needs_all[problem[fresh]]]] = False
         doubtful = np.flatnonzero(near & is_due[problem])
         before, gradient = gradient[doubtful], gradient.copy()
         gradient[doubtful] = self.state.refresh(doubtful)

@@ -118,7 +118,7 @@ def _spell(
     while True:
         for turn in range(1 + (split < size)):
             if turn:  # The groups take turns.
-                begin, end = (0, split) if begin else (split, size)
+                begin, end = (0, split) if end == size else (split, size)
                 riser, other_riser = other_riser, riser
             riser = _sweep(block, begin, end, row_i, row_j, pull, riser)
         if steps == until:
