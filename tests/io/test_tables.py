@@ -117,6 +117,20 @@ def test_ids_lose_nothing(read):
     assert table.iloc[0].tolist() == ["007", "12345678901234567891", "1_2", "1.10"]
 
 
+def test_ids_that_are_padded_with_spaces_lose_nothing(read):
+    table = read("id  ,code\n007 ,12345678901234567891 \n07  ,12345678901234567892 \n")
+    assert table["id"].str.strip().tolist() == ["007", "07"]
+    assert table["code"].nunique() == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_table_can_be_edited(read):
+    table = read(write([range(200), [1, 1.5] * 100, [2, ""] * 100]))
+    table.loc[2, "0"], table["new"] = 5, 6
+    table.fillna({"1": 0}, inplace=True)
+    assert table[["0", "1", "new"]].to_numpy().tolist() == [[5, 1.5, 6], [2, 0, 6]]
+
+
 def test_samples_in_columns(read):
     table = read("Title\n" + write(list(zip(*ROWS, strict=True))), transpose=True)
     assert_clean(table)
@@ -177,6 +191,7 @@ def test_a_chart_is_no_sheet(tmp_path):
         ("a,b,c\n1,2,3\n4,5,5,6\n7,8,9\n", "Line 3 has 4 cells, but line 1 has 3"),
         ("a,b,c\n1,2,3\n7,8,9\n4,5", "Line 4 has 2 cells.*cut short"),
         ('a,b\n1,x\n2,"y\n3,z\n', "Line 3 has a quotation mark"),
+        pytest.param(f"a,b\n1,{'x' * 200_000}\n", "A cell is too long", id="long cell"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), "old or password-protected Excel"),
     ],
 )

@@ -44,7 +44,7 @@ def read_columns(
         name: spelled[k].read(usual, is_point, index, name) if k in spelled else _narrow(numbers[k])
         for k, name in names.items()
     }
-    return pd.DataFrame(columns, index, copy=False)
+    return pd.DataFrame(columns, index)  # It copies: the parser's columns are read-only.
 
 
 def _parse(
@@ -111,7 +111,7 @@ def _are_ids(column: pd.Series, values: NDArray[Any]) -> bool:
     if _has_fractions(values):
         return False
     is_padded = (values > 0) & column.str.startswith("0", na=False).to_numpy(bool)
-    return any(map(str.isdigit, column[is_padded | (values >= EXACT_BELOW)]))
+    return any(cell.strip().isdigit() for cell in column[is_padded | (values >= EXACT_BELOW)])
 
 
 def _is_long(values: NDArray[Any]) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 import webencodings
 
 from widemargin.arrays import Indices
-from widemargin.io.tables.grids import HEAD_ROWS, Grid, check_size, is_filled, split
+from widemargin.io.tables.grids import HEAD_ROWS, Grid, check_size, is_filled, reader_of
 from widemargin.workflow.text import quote
 
 #: In order of preference: commas also turn up inside numbers, and spaces inside anything.
@@ -74,7 +74,7 @@ def _measure_plain(lines: list[str], separator: str) -> tuple[list[str], Indices
 
 def _measure_quoted(lines: list[str], separator: str) -> tuple[list[str], Indices, Indices]:
     """The same, where a separator or a line end may stand inside a cell."""
-    reader, bounds, lengths = split(lines, separator), [0], []
+    reader, bounds, lengths = reader_of(lines, separator), [0], []
     try:
         for cells in reader:
             bounds.append(reader.line_num)

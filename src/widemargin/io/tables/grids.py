@@ -73,9 +73,17 @@ class Grid:
         return replace(grid, has_floats=self.has_floats)
 
 
-def split(rows: Iterable[str], separator: str | None) -> Any:
+def reader_of(lines: Iterable[str], separator: str | None) -> Any:
     # Without `strict`, a quote that is never closed would swallow the rest of the file.
-    return csv.reader(rows, delimiter=separator or ",", skipinitialspace=True, strict=True)
+    return csv.reader(lines, delimiter=separator or ",", skipinitialspace=True, strict=True)
+
+
+def split(rows: Iterable[str], separator: str | None) -> Iterator[list[str]]:
+    """The cells of a grid's rows, whose quotes are known to be in place."""
+    try:
+        yield from reader_of(rows, separator)
+    except csv.Error as error:
+        raise ValueError(f"A cell is too long ({error}).") from None
 
 
 def join(cells: list[str], separator: str | None) -> str:
