@@ -73,13 +73,8 @@ class BatchSolver:
             if not self._can_improve(result).any() or (descent.steps == checked_at).all():
                 result = self._prove(beta, gradient, result)
                 proofs += 1
-                stalled = [k for k, why in descent.stopped.items() if why == Reason.STALLED]
-                if self.state.roundoff > EXACT and (stalled or proofs >= PROOFS_BEFORE_FLOAT64):
-                    self.state.sharpen()
-                    self.state.refresh(np.arange(len(beta)))
-                    descent.stopped = {
-                        k: why for k, why in descent.stopped.items() if k not in stalled
-                    }
+                if Reason.STALLED in descent.stopped.values() or proofs >= PROOFS_BEFORE_FLOAT64:
+                    self._turn_to_float64()
                 if proofs == MOST_PROOFS or not self._can_improve(result).any():
                     return beta, result
             checked_at = descent.steps.copy()
@@ -88,6 +83,17 @@ class BatchSolver:
             shortfall = np.clip(0.7 * tol / np.maximum(result.gap, EXACT), 0.01, 0.7)
             goals = np.where(too_wide, np.minimum(goals, result.violation * shortfall), goals)
             goals[self._can_improve(result) & ~too_wide] *= AIM
+            # An objective that is all rounding noise would have SMO minimise the noise.
+            if (too_wide & self._gap_is_noisy(result, 1)).any():
+                self._turn_to_float64()
+
+    def _turn_to_float64(self) -> None:
+        """What had stalled gets another chance."""
+        if self.state.roundoff > EXACT:
+            self.state.sharpen()
+            self.state.refresh(np.arange(len(self.batch.p)))
+            stopped = self.descent.stopped.items()
+            self.descent.stopped = {k: why for k, why in stopped if why != Reason.STALLED}
 
     def _weigh(self, beta: Floats) -> None:
         """Size up the rounding errors that go with these multipliers."""
@@ -108,10 +114,10 @@ class BatchSolver:
         can[list(self.descent.stopped)] = False
         return can
 
-    def _gap_is_noisy(self, rough: Audit) -> Mask:
-        """The objectives take an error from every support vector, which may be too much."""
+    def _gap_is_noisy(self, rough: Audit, share: float) -> Mask:
+        """The objectives take an error from every support vector, which may pass this share."""
         objective = np.abs(rough.dual) * rough.margin**2
-        return self.state.roundoff * self.spread * self.spread > NEGLIGIBLE * self.tol * objective
+        return self.state.roundoff * self.spread * self.spread > share * objective
 
     def _still_fresh(self, beta: Floats, tolerances: Floats) -> Indices:
         """Those of the last proof's gradients that the moves since cannot have blurred."""
@@ -131,7 +137,7 @@ class BatchSolver:
         batch, tol = self.batch, self.tol
         units = rough.margin * batch.units
         noise = NOISE * self.state.roundoff * self.spread
-        needs_all = self._gap_is_noisy(rough)
+        needs_all = self._gap_is_noisy(rough, NEGLIGIBLE * tol)
         is_due = self.descent.steps != self.proved_at
         self.proved_at = self.descent.steps.copy()
 

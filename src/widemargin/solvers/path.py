@@ -64,7 +64,7 @@ class _Uncertified(BatchSolver):
     def _passes(self, result: Audit) -> Mask:
         return result.violation <= self.tol
 
-    def _gap_is_noisy(self, rough: Audit) -> Mask:
+    def _gap_is_noisy(self, rough: Audit, share: float) -> Mask:
         return np.zeros(len(rough.gap), bool)
 
     def _prove(self, beta: Floats, gradient: Floats, rough: Audit) -> Audit:
