@@ -25,6 +25,8 @@ CHUNK_ENTRIES = 1 << 16
 BAND = 128
 #: Few long rows are multiplied in up to this many parts by column, each of this many multiply-adds.
 COLUMN_PARTS, PART_WORK = 4, 2e7
+#: With one operand NumPy makes half of a product and mirrors it, which pays past this many columns.
+MIRRORED = 200
 #: A sparse column that is fuller than this goes faster through BLAS.
 FULL_SHARE = 0.1
 
@@ -174,8 +176,7 @@ def _by_columns(X: Floats, centre: Floats, workers: Workers) -> Floats:
 
     def multiply(chunk: slice) -> Floats:
         moved = X[:, chunk] - centre[chunk]
-        # With one operand NumPy makes half and mirrors it, which pays only for long rows.
-        return moved @ (moved if moved.shape[1] > n else moved.copy()).T
+        return moved @ (moved if moved.shape[1] > min(n, MIRRORED) else moved.copy()).T
 
     def add_up(part: int) -> Floats:
         return reduce(iadd, map(multiply, chunks[part::count]))
