@@ -68,9 +68,9 @@ def made(rows: int, columns: int, classes: int = 2, separation: float = 1.0) -> 
     return datasets.make_classification(rows, columns, n_informative=8, **options)
 
 
-def blobs(rows: int) -> Rows:
-    """Two classes so far apart that a few rows hold the margin."""
-    return datasets.make_blobs(rows, 10, centers=2, random_state=0)
+def blobs(rows: int, classes: int = 2) -> Rows:
+    """Classes so far apart that a few rows hold the margin."""
+    return datasets.make_blobs(rows, 10, centers=classes, random_state=0)
 
 
 def textbook_margins(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
@@ -148,6 +148,8 @@ SMALL_FITS = {
     "1500-rows-easy": case(blobs, 1500),
     "600-rows-easy-linear": case(blobs, 600, kernel="linear"),
     "1500-rows-easy-linear": case(blobs, 1500, kernel="linear"),
+    "1000-rows-easy-10-classes-linear": case(blobs, 1000, 10, kernel="linear"),
+    "150-rows-30-classes": case(made, 150, 20, 30),
     "500-rows": case(bundled, "breast_cancer", 500),
     "500-rows-svr": case(load, "abalone", 500, model="SVR"),
     "1000-rows": case(load, "cod_rna", 1000),
@@ -171,6 +173,7 @@ FITS = {
     "linear-svr": case(*ABALONE, model="SVR", kernel="linear"),
     "nu-svr": case(*ABALONE, model="NuSVR"),
     "one-class": case(*MEDIUM, model="OneClassSVM"),
+    "one-class-no-region": case(*MEDIUM, model="OneClassSVM", kernel="linear"),
     "text": case(text, "sms_spam"),
     "text-linear": case(text, "sms_spam", kernel="linear"),
     "text-20-classes": case(text, "news20", 1500),
@@ -178,6 +181,8 @@ FITS = {
     "c-1000": case(load, "cod_rna", 6000, C=1000),
     "100x20000": case(made, 100, 20_000),
     "500000x10": case(made, 500_000, 10, 2, 4.0),
+    "2000x5000": case(made, 2000, 5000),
+    "10-classes-400-columns": case(made, 4000, 400, 10, 2.0),
     "weights": replace(case(*MEDIUM, class_weight="balanced"), weighted=True),
     "probability": case(load, "cod_rna", 4000, probability=True),
     "probability-10-classes": case(bundled, "digits", probability=True),
@@ -245,7 +250,7 @@ def select(patterns: list[str]) -> list[str]:
 
 def main(patterns: list[str]) -> None:
     warnings.simplefilter("ignore", FutureWarning)  # scikit-learn is retiring `probability`.
-    warnings.filterwarnings("ignore", "Liblinear failed to converge")
+    warnings.filterwarnings("ignore", "Liblinear failed to converge|.* is w = 0")
     print_header("call", "faster peer, ms", "ours", "ratio", "target")
     for name in select(patterns):
         peer, ours = compare(CASES[name])
