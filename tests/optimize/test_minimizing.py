@@ -175,7 +175,7 @@ def test_a_scipy_call_runs_unchanged(name):
     arguments = (lambda x, a: rosen(x - a), [0, 0], (2.0,), name, lambda x, a: rosen_der(x - a))
     result = minimize(*arguments, options={"gtol": 1e-8, "maxiter": 500, "disp": False})
     np.testing.assert_allclose(result["x"], 3, rtol=1e-7)
-    np.testing.assert_allclose(result.hess_inv, np.linalg.inv(rosen_hess([1, 1])), rtol=1e-3)
+    np.testing.assert_allclose(result.hess_inv, np.linalg.inv(rosen_hess(np.ones(2))), rtol=1e-3)
     np.testing.assert_array_equal(result.hess_inv.todense(), result.hess_inv)
     assert np.abs(result.jac).max() <= 1e-8
     assert {"x", "fun", "nit", "nfev", "success", "status", "message"} <= set(result.keys())
