@@ -55,7 +55,7 @@ class Aim(NamedTuple):
     most_steps: int
 
 
-@inlined
+@inner
 def solve_block(
     source: Source,
     diagonal: Floats,
