@@ -180,6 +180,9 @@ FITS = {
     "26-classes": case(made, 5000, 20, 26, 2.0),
     "c-1000": case(load, "cod_rna", 6000, C=1000),
     "100x20000": case(made, 100, 20_000),
+    "100x20000-linear": case(made, 100, 20_000, 4, kernel="linear"),
+    "100x20000-linear-svc": case(made, 100, 20_000, model="LinearSVC"),
+    "200x5000-linear-svr": case(made, 200, 5000, model="LinearSVR"),
     "500000x10": case(made, 500_000, 10, 2, 4.0),
     "2000x5000": case(made, 2000, 5000),
     "10-classes-400-columns": case(made, 4000, 400, 10, 2.0),
@@ -207,6 +210,7 @@ ASKED = {
     "text-linear": ["predict"],
     "text-20-classes": ["predict"],
     "100x20000": ["predict"],
+    "100x20000-linear-svc": ["predict"],
 }
 CASES = SMALL_FITS | FITS
 CASES |= {

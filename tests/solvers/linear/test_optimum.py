@@ -222,3 +222,26 @@ def test_an_intercept_that_lags_while_every_multiplier_is_at_a_bound_is_not_take
     model = MODELS[name](C=100).fit(X, y, weights)
     assert model.certificate_.converged
     assert_allclose(model.certificate_.primal, assert_true_bounds(model, X, y, weights), rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["squared hinge", "hinge", "joint", "tube"])
+@pytest.mark.parametrize("rows", ["centred", "repeated", "nearly repeated", "one huge column"])
+def test_wide_rows_that_their_products_hardly_tell_apart_reach_the_optimum(name, rows):
+    X, y, weights = make_task(name, "alike")
+    if rows == "centred":
+        X -= X.mean(axis=0)
+    elif rows == "one huge column":
+        X[:, 0] *= 1e5
+    else:
+        X[15:] = X[:10] + (1e-4 * X[:10, ::-1] if rows == "nearly repeated" else 0)
+    model = MODELS[name](C=20).fit(X, y, weights)
+    assert model.certificate_.converged
+    assert_allclose(model.certificate_.primal, assert_true_bounds(model, X, y, weights), rtol=1e-5)
+
+
+def test_wide_rows_far_from_the_origin_are_fitted_exactly_at_a_large_cost():
+    X, y = np.random.default_rng(0).normal(size=(90, 1500)) + 70, np.arange(90) % 2
+    model = LinearSVR(C=3000, intercept_scaling=1).fit(X, y)
+    shortest = np.linalg.lstsq(np.column_stack([X, np.ones(90)]), y)[0]
+    assert model.certificate_.converged
+    assert_allclose(model.certificate_.primal, shortest @ shortest / 2, rtol=1e-5)

@@ -21,6 +21,8 @@ BLAS_SPEED, SPARSE_SPEED = 16, 2
 #: Coordinate ascent may spend this share of what Newton's method would, if that is within
 #: these numbers of passes: fewer give no useful start, and if it needs more it is crawling.
 TRIAL_SHARE, FEWEST_PASSES, MOST_PASSES = 0.25, 3, 100
+#: It seldom ends within this many passes, so it gets none if a rotation and Newton's cost less.
+USUAL_PASSES = 20
 #: It looks at all the rows after at most this many passes, and gives up after this many that have
 #: not halved the violation.
 ROUND_PASSES, IDLE_PASSES = 6, 24
@@ -49,7 +51,7 @@ class Automatic:
         return self.combine(
             lambda passes: ascend(self._design, problem, budget, passes),
             lambda design, start: stages(design, problem, budget, start),
-            trial_passes(self._design, len(problem.rows), 1, steps),
+            self.trial_passes(len(problem.rows), 1, steps),
             budget,
         )
 
@@ -79,16 +81,27 @@ class Automatic:
         for (model, beta), violation in newton(rotation.design, last):
             yield Estimate(Point(rotation.back(model), beta), violation)
 
+    def trial_passes(self, rows: int, outputs: int, steps: int) -> float:
+        """How many passes coordinate ascent gets, or 0, where Newton's would take `steps`."""
+        design, height = self._design, self._design.height
+
+        def factors(rows: int, width: int) -> float:
+            entries = rows * design.row_length * outputs
+            return steps * (width * outputs) ** 3 / 6 / BLAS_SPEED / entries
+
+        in_the_span = height / 2 / BLAS_SPEED / outputs + factors(height, height)
+        if in_the_span <= USUAL_PASSES and not design.is_sparse and self._quick_rotation:
+            return 0
+        if design.width * outputs > MOST_UNKNOWNS:
+            return MOST_PASSES
+        first_hessian = design.row_length / 2 / (SPARSE_SPEED if design.is_sparse else BLAS_SPEED)
+        passes = TRIAL_SHARE * (factors(rows, design.width) + first_hessian)
+        return min(passes, MOST_PASSES) if passes >= FEWEST_PASSES else 0
+
+    @cached_property
+    def _quick_rotation(self) -> Rotation | None:
+        return rotate(self._design, quickly=True)
+
     @cached_property
     def _rotation(self) -> Rotation | None:
-        return rotate(self._design)
-
-
-def trial_passes(design: Design, rows: int, outputs: int, steps: int) -> float:
-    """How many passes coordinate ascent gets, or 0, where Newton's method would take `steps`."""
-    if (unknowns := design.width * outputs) > MOST_UNKNOWNS:
-        return MOST_PASSES
-    factors = steps * unknowns**3 / 6 / BLAS_SPEED / (rows * design.row_length * outputs)
-    first_hessian = design.row_length / 2 / (SPARSE_SPEED if design.is_sparse else BLAS_SPEED)
-    passes = TRIAL_SHARE * (factors + first_hessian)
-    return min(passes, MOST_PASSES) if passes >= FEWEST_PASSES else 0
+        return self._quick_rotation or rotate(self._design, quickly=False)

@@ -8,7 +8,7 @@ import scipy  # Its `optimize` is slow to load, and this way loads on first use.
 
 from widemargin.arrays import Floats, Indices, Mask
 from widemargin.solvers.linear import simplex
-from widemargin.solvers.linear.automatic import HINGE_STEPS, Automatic, trial_passes
+from widemargin.solvers.linear.automatic import HINGE_STEPS, Automatic
 from widemargin.solvers.linear.budget import Budget
 from widemargin.solvers.linear.coordinates import ROUND_GAIN, intercept_coupling
 from widemargin.solvers.linear.crammer_singer import JointProblem, violations
@@ -23,10 +23,11 @@ from widemargin.solvers.linear.systems import MOST_UNKNOWNS, solve_by_cholesky, 
 def solve_jointly(design: Design, labels: Indices, costs: Floats, budget: Budget) -> Outcome:
     """The model has a row for each class. `labels` count from 0, and leave no class out."""
     problem = JointProblem.of(design, labels, costs)
-    estimates = Automatic(design).combine(
+    automatic = Automatic(design)
+    estimates = automatic.combine(
         lambda passes: _ascend(problem, budget, passes),
         lambda basis, start: _stages(JointProblem.of(basis, labels, costs), budget, start),
-        trial_passes(design, design.height, problem.own.shape[1], HINGE_STEPS),
+        automatic.trial_passes(design.height, problem.own.shape[1], HINGE_STEPS),
         budget,
     )
     outcome = pursue(estimates, problem.measure, budget)

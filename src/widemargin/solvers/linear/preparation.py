@@ -12,6 +12,8 @@ from widemargin.threads import Workers
 
 #: Rows from which the columns' medians and the share of zeros are judged.
 SAMPLED_ROWS = 127
+#: Sorting long rows is dear, so a first look takes only this many entries, or this many rows.
+GLANCED_ENTRIES, GLANCED_ROWS = 1 << 15, 7
 #: Dense rows are compressed if at most this share of their entries is not zero.
 SPARSE_SHARE = 0.25
 #: A column whose median is this many times its spread would cost the Hessian too many digits.
@@ -40,10 +42,12 @@ def prepare(X: Data, scaling: float | None, workers: Workers) -> Prepared:
         if scaling is None:
             X = _centre_full_columns(X, centre)
         return Prepared(Design(X, scaling, workers), centre)
-    sample = _sample(X)
+    sample = _sample(X, min(max(GLANCED_ENTRIES // X.shape[1], GLANCED_ROWS), SAMPLED_ROWS))
     medians = _medians(sample) if scaling is None else centre
     if np.count_nonzero(sample != medians) <= SPARSE_SHARE * sample.size:
-        X, centre = _compress(X, medians, workers), medians
+        if scaling is None:  # Here a wrong median would fill its column.
+            centre = medians if len(sample) >= SAMPLED_ROWS else _medians(_sample(X))
+        X = _compress(X, centre, workers)
     elif _is_offset(sample, medians).any():
         X, centre = X - medians, medians
     return Prepared(Design(X, scaling, workers), centre)
@@ -60,8 +64,8 @@ def drop_empty_columns(X: Data) -> tuple[Data, Indices | slice]:
     return type(X)((X.data, numbers[X.indices], X.indptr), (X.shape[0], len(used))), used
 
 
-def _sample(X: Data) -> Data:
-    return X[:: max(X.shape[0] // SAMPLED_ROWS, 1)]
+def _sample(X: Data, count: int = SAMPLED_ROWS) -> Data:
+    return X[:: max(X.shape[0] // count, 1)]
 
 
 def _medians(sample: Floats) -> Floats:
