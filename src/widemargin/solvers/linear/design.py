@@ -94,13 +94,11 @@ class Design:
         self._add_up(add, rows, len(rows) * self.row_length / GRAMS_AT_ONCE, out)
 
     def gram_diagonal(self, rows: Indices, weights: Floats) -> Floats:
-        return self._squared.combine(rows, weights)
+        def add(part: slice, total: Floats) -> None:
+            loops.add_diagonal(self.matrix, rows[part], weights[part], total)
 
-    @cached_property
-    def _squared(self) -> "Design":
-        return Design(
-            self.X.power(2) if self.is_sparse else self.X**2, self.constant**2, self.workers
-        )
+        self._add_up(add, rows, ENTRIES_A_WEIGHT * self.width, out := np.zeros(self.width + 1))
+        return out
 
     def _add_up(
         self, add: Callable[[slice, Floats], None], rows: Indices, least: float, out: Floats

@@ -54,20 +54,27 @@ class KernelForm:
             else:
                 estimates = self._automatic.estimates(problem, budget)
 
+        latest: list[tuple[Point, Audit]] = []
+
+        def audited(point: Point) -> tuple[Point, Audit]:
+            """An audit reads every row, and points in a row often settle to the same one."""
+            point = self._settle(dual, problem, point)
+            if not latest or not all(map(np.array_equal, latest[0][0], point)):
+                latest[:] = [(point, self._audit(dual, problem, point))]
+            return latest[0]
+
         def measure(point: Point) -> Bounds:
-            result = self._audit(dual, problem, point)[1]
+            result = audited(point)[1]
             return Bounds(result.primal.item(), result.dual.item(), result.violation.item())
 
         point, n_iter, certificate, _ = pursue(estimates, measure, budget)
-        (model, beta), result = self._audit(dual, problem, point)
+        (model, beta), result = audited(point)
         support = np.flatnonzero(beta)
         expansion = dual.rows[support], beta[support], result.intercept.item(), 1.0
         certificate = without_margin(certificate) if is_hard else certificate
         return Solution(*expansion, n_iter, certificate, weights=model[:-1])
 
-    def _audit(
-        self, dual: DualProblem, problem: LinearProblem, point: Point
-    ) -> tuple[Point, Audit]:
+    def _settle(self, dual: DualProblem, problem: LinearProblem, point: Point) -> Point:
         """A kernel model is its β, so that is what is judged, with the w that it adds up to."""
         design, rows = self._design, problem.rows
         beta = self._make_feasible(dual, problem, point.beta)
@@ -78,11 +85,15 @@ class KernelForm:
         rounding = EXACT * np.sqrt(len(beta) * sizes.sum() * design.gram_diagonal(rows, sizes))
         model = np.where(np.abs(model - point.model) <= rounding, point.model, model)
         model[-1] = 0
+        return Point(model, beta)
+
+    def _audit(self, dual: DualProblem, problem: LinearProblem, point: Point) -> Audit:
+        (model, beta), rows = point, problem.rows
         if isinstance(dual, HardMargin):
             # Slack that costs more than all the multipliers together is never worth having.
-            dual = soft_margin(rows, problem.targets, np.full(len(rows), 2 * sizes.sum()))
-        gradient = design.products(rows, model) + dual.p
-        return Point(model, beta), audit(Batch.of([dual]), beta, gradient, np.zeros(1))
+            dual = soft_margin(rows, problem.targets, np.full(len(rows), 2 * np.abs(beta).sum()))
+        gradient = self._design.products(rows, model) + dual.p
+        return audit(Batch.of([dual]), beta, gradient, np.zeros(1))
 
     def _make_feasible(self, dual: DualProblem, problem: LinearProblem, beta: Floats) -> Floats:
         """Give Σβ its value, by the free variables if possible, which keeps the rest bound."""

@@ -65,6 +65,20 @@ def add_rows(matrix: Matrix, rows: Indices, factors: Floats, out: Floats) -> Non
     out[-1] += constant * total
 
 
+@compiled_lean
+def add_diagonal(matrix: Matrix, rows: Indices, weights: Floats, out: Floats) -> None:
+    """Add the diagonal of Σ weight × row rowᵀ."""
+    starts, columns, values, constant = matrix
+    for i in range(len(rows)):
+        weight, row = weights[i], np.uint64(rows[i])
+        if weight != 0:
+            begin = starts[row]
+            for entry in range(begin, starts[row + ONE]):
+                square = values[entry] * values[entry]
+                out[columns[entry] if len(columns) else entry - begin] += weight * square
+            out[-1] += weight * constant * constant
+
+
 @compiled
 def add_gram(matrix: Matrix, rows: Indices, weights: Floats, out: Floats) -> None:
     """Add Σ weight × row rowᵀ to the lower triangle."""

@@ -32,6 +32,8 @@ HEADROOM = 30
 SMOOTH_ACCURACY = 1e-9
 #: The start comes from one row in this many, if that leaves this many, and this many a column.
 THINNING, FEWEST_ROWS, ROWS_A_COLUMN = 8, 500, 5
+#: The first stage after that looks at this many rows for each that has a loss.
+NEAR_ROWS = 8
 #: Up to this many columns, a stage on few rows ends soon enough that Ctrl-C can wait for it.
 MOST_COMPILED = 500
 
@@ -68,6 +70,8 @@ def stages(
     is_small = design.count_tasks(problem.rows) < 2 and design.width <= MOST_COMPILED
     band = Band.first(violation, unit)
     residuals = problem.targets - design.products(problem.rows, model)
+    if start is None and model.any() and not takes_all:
+        band = _after_sample(band, problem, residuals)
     while True:
         model, beta = model.copy(), beta.copy()
         reach = np.inf if takes_all else band.reach
@@ -157,6 +161,16 @@ def _end(
         pull = residual - problem.softness[i] * beta[i]
         worst = max(worst, violation_of(pull, beta[i], problem.lower[i], problem.upper[i]))
     return worst, moved / len(beta)
+
+
+def _after_sample(band: Band, problem: LinearProblem, residuals: Floats) -> Band:
+    """Where a sample's model leaves few rows with a loss, only the nearest others can get one."""
+    slacks = -residuals * np.sign(problem.lower + problem.upper)
+    count = max(len(slacks) // THINNING, NEAR_ROWS * int(np.count_nonzero(slacks <= 0)))
+    if count >= len(slacks):
+        return band
+    reach = float(np.partition(slacks, count)[count])
+    return Band(band.width, reach, min(band.accuracy, ACCURACY * reach))
 
 
 def _sampled_start(design: Design, problem: LinearProblem, budget: Budget) -> Estimate:
