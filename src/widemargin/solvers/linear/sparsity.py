@@ -36,6 +36,8 @@ SWEPT_SHARE = 0.5
 TAKEOVER_BAND = 0.05
 #: A round of sweeps shrinks the violation by this factor, or ends after this many.
 ROUND_GAIN, ROUND_SWEEPS = 0.1, 100
+#: So many sweeps keep one order: an overshoot gains only then, but some orders are slow.
+SAME_ORDER = 20
 #: So many sweeps count as one iteration, since that is what they cost.
 SWEEPS_A_STEP = 10
 #: As in `pursue`, and where the last digits are wanted. A change of columns makes the error leap.
@@ -114,8 +116,10 @@ class Sparsity:
         left = SWEPT_SHARE * len(chosen) ** 3 / 6 if len(chosen) < MOST_UNKNOWNS else np.inf
         while left > 0:
             goal = 0.0
-            for _ in range(ROUND_SWEEPS):
-                worst = columns.sweep(transposed, rng.permutation(chosen), penalties, pieces, model)
+            for count in range(ROUND_SWEEPS):
+                if not count % SAME_ORDER:
+                    order = rng.permutation(chosen)
+                worst = columns.sweep(transposed, order, penalties, pieces, model)
                 budget.spend(entries / self._columns.nnz / SWEEPS_A_STEP)
                 left -= entries
                 goal = goal or max(ROUND_GAIN * worst, EASING_VIOLATION * penalty * (penalty > 1))
@@ -157,7 +161,10 @@ class Sparsity:
             scaled = self._columns[:, chosen] @ sparse.diags_array(1 / scales)
             X = sparse.vstack([scaled.tocsr(), units], format="csr").sorted_indices()
         else:
-            X = np.concatenate([self._columns[:, chosen] / scales, np.eye(len(chosen))[penalised]])
+            X = np.empty((design.height + len(penalised), len(chosen)))
+            rows, X[design.height :] = X[: design.height], np.eye(len(chosen))[penalised]
+            self._columns.take(chosen, axis=1, out=rows, mode="clip")  # This mode makes no copy.
+            rows *= 1 / scales
         narrow = Design(X, 0.0, design.workers)
         narrow.ridge[:-1] = 0
         limits, zeros = penalty / scales[penalised], np.zeros(len(penalised))
