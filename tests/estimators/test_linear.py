@@ -133,3 +133,16 @@ def test_tensors_give_the_model_of_their_arrays(name):
     tensor, expected = torch.tensor(X, requires_grad=True), build(name).fit(X, y)
     model = build(name).fit(tensor, torch.tensor(y))
     assert_array_equal(model.predict(tensor), expected.predict(X))
+
+
+@pytest.mark.parametrize("n_rows", [1, 8000])
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_missing_value_is_refused_even_in_a_column_of_no_weight(n_classes, value, form, n_rows):
+    X = np.random.default_rng(0).normal(size=(30, 4)) * [1, 1, 0, 1]
+    model, queries = LinearSVC().fit(X, np.arange(30) % n_classes), np.ones((n_rows, 4))
+    queries[-1, 2] = value
+    for hold in model.densify, model.sparsify:
+        with pytest.raises(ValueError, match=r"contains (NaN|infinity)"):
+            hold().predict(form(queries))

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.extmath import safe_sparse_dot
@@ -46,6 +47,8 @@ EXACT_ENTRIES = 20_000
 THREADED_ENTRIES = 5000
 #: Fewer entries than this are converted for a prediction sooner than scikit-learn checks them.
 CONVERTED_ENTRIES = 20_000
+#: The sparse formats that are multiplied as they are.
+FORMATS = "csr", "csc", "coo"
 
 
 class Plan(NamedTuple):
@@ -179,10 +182,15 @@ class LinearMachine(BaseEstimator, ABC):
         check_is_fitted(self)
         X = on_host(X)
         if getattr(X, "size", 0) < CONVERTED_ENTRIES:
-            X = read_matrix(self, X, reset=False)
+            X = read_matrix(self, X, reset=False, checks_finite=False)
         else:
-            X = validate_data(self, X, reset=False, accept_sparse=("csr", "csc", "coo"))
-        return safe_sparse_dot(X, self.coef_.T, dense_output=True) + self.intercept_
+            X = validate_data(self, X, reset=False, accept_sparse=FORMATS, ensure_all_finite=False)
+        with np.errstate(invalid="ignore"):
+            decisions = safe_sparse_dot(X, self.coef_.T, dense_output=True) + self.intercept_
+        # A NaN or an infinity in X shows in the product, unless sparse weights pass over it.
+        if sparse.issparse(self.coef_) or not np.isfinite(decisions).all():
+            assert_all_finite(X, estimator_name=type(self).__name__, input_name="X")
+        return decisions
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
