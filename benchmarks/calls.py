@@ -176,6 +176,7 @@ FITS = {
     "one-class-no-region": case(*MEDIUM, model="OneClassSVM", kernel="linear"),
     "text": case(text, "sms_spam"),
     "text-linear": case(text, "sms_spam", kernel="linear"),
+    "text-2000-rows-linear": case(text, "sms_spam", 2000, kernel="linear"),
     "text-20-classes": case(text, "news20", 1500),
     "26-classes": case(made, 5000, 20, 26, 2.0),
     "c-1000": case(load, "cod_rna", 6000, C=1000),

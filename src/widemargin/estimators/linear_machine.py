@@ -187,8 +187,8 @@ class LinearMachine(BaseEstimator, ABC):
             X = validate_data(self, X, reset=False, accept_sparse=FORMATS, ensure_all_finite=False)
         with np.errstate(invalid="ignore"):
             decisions = safe_sparse_dot(X, self.coef_.T, dense_output=True) + self.intercept_
-        # A NaN or an infinity in X shows in the product, unless sparse weights pass over it.
-        if sparse.issparse(self.coef_) or not np.isfinite(decisions).all():
+        # A NaN or an infinity in X shows in the product, unless that skips a weight of zero.
+        if sparse.issparse(self.coef_) or not (self.coef_.all() and np.isfinite(decisions).all()):
             assert_all_finite(X, estimator_name=type(self).__name__, input_name="X")
         return decisions
 

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from widemargin.arrays import Data, count_rows
 from widemargin.engines.choice import make_engine
+from widemargin.engines.cpu.compressed import NARROW
 from widemargin.engines.interface import Engine, Resources
 from widemargin.engines.remote import RemoteRows
 from widemargin.kernels import Kernel, Linear
@@ -85,19 +86,25 @@ class LinearRouter(Router):
         if not is_in_kernel_form(problems[0], self._prepared.design):
             return self._centred.solve(problems, limits, exactly)
 
-        def by_newton(left: list[DualProblem]) -> list[Solution]:
+        def by_linear_methods(left: list[DualProblem]) -> list[Solution]:
             method, workers = KernelForm(self._prepared.design), self._workers
             return workers.distribute(
                 lambda one: method.solve(one, Budget(limits, workers, exactly)), left
             )
 
-        def by_smo_or_newton(left: list[DualProblem]) -> list[Solution]:
-            return complete(self._try_smo(left, limits, exactly), left, by_newton)
+        def by_smo_first(left: list[DualProblem]) -> list[Solution]:
+            return complete(self._try_smo(left, limits, exactly), left, by_linear_methods)
 
-        if isinstance(problems[0], HardMargin):
-            return by_newton(list(problems))
+        if isinstance(problems[0], HardMargin) or self._is_lone_text(problems):
+            return by_linear_methods(list(problems))
         solved = self._centred._direct.solve(problems, limits, exactly, turns=1)
-        return complete(solved, problems, by_smo_or_newton)
+        return complete(solved, problems, by_smo_first)
+
+    def _is_lone_text(self, problems: Sequence[DualProblem]) -> bool:
+        """On wide sparse rows, kernel values pay only where several problems share them."""
+        X = self._X
+        is_text = sparse.issparse(X) and X.shape[0] > SMALL and X.shape[1] > NARROW
+        return is_text and len(problems) == 1
 
     def _try_smo(self, problems: Sequence[DualProblem], limits: Limits, exactly: bool) -> Solved:
         """Return the solutions of those problems that SMO finishes before it shows itself slow."""

@@ -23,6 +23,8 @@ BLAS_SPEED, SPARSE_SPEED = 16, 2
 TRIAL_SHARE, FEWEST_PASSES, MOST_PASSES = 0.25, 3, 100
 #: It seldom ends within this many passes, so it gets none if a rotation and Newton's cost less.
 USUAL_PASSES = 20
+#: On up to this many entries, its passes are too cheap to be worth sparing.
+CHEAP_PASS = 200_000
 #: It looks at all the rows after at most this many passes, and gives up after this many that have
 #: not halved the violation.
 ROUND_PASSES, IDLE_PASSES = 6, 24
@@ -90,7 +92,8 @@ class Automatic:
             return steps * (width * outputs) ** 3 / 6 / BLAS_SPEED / entries
 
         in_the_span = height / 2 / BLAS_SPEED / outputs + factors(height, height)
-        if in_the_span <= USUAL_PASSES and not design.is_sparse and self._quick_rotation:
+        is_long = not design.is_sparse and height * design.width > CHEAP_PASS
+        if is_long and in_the_span <= USUAL_PASSES and self._quick_rotation:
             return 0
         if design.width * outputs > MOST_UNKNOWNS:
             return MOST_PASSES
