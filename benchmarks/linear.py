@@ -129,7 +129,7 @@ def unscaled() -> None:
             cells = []
             for C in Cs:
                 raw = time_fit(model.set_params(C=C), X, y)
-                cells.append(f"{1000 * raw:.0f} ms, {raw / time_fit(model, *scaled):.1f}×")
+                cells.append(f"{1000 * raw:.2g} ms, {raw / time_fit(model, *scaled):.1f}×")
             print_row(name, label, *cells)
 
 

@@ -21,7 +21,7 @@ FEW_MOVERS = 128
 #: A pair update makes at most this many rows: its own two, and one in the other group's turn.
 ROWS_A_STEP = 3
 #: The pair updates between leaps are a quarter of the block's size, within these limits.
-SHORTEST_SPELL, LONGEST_SPELL = 16, 192
+SHORTEST_SPELL, LONGEST_SPELL = 32, 192
 #: A spell in which more than this share of them meet a bound is still sorting the variables out,
 #: and gets no leap.
 UNSETTLED = 0.25
@@ -55,7 +55,7 @@ class Aim(NamedTuple):
     most_steps: int
 
 
-@inner
+@inlined  # Its callees inherit that, and passing a block is much of a tiny round.
 def solve_block(
     source: Source,
     diagonal: Floats,
