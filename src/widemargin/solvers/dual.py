@@ -21,6 +21,8 @@ LAST_DIGITS = 1e-11
 GAP_SHARE = 0.98
 #: After this many failed proofs the descent turns to float64, and after this many it gives up.
 PROOFS_BEFORE_FLOAT64, MOST_PROOFS = 4, 12
+#: It turns at once if a proof finds this violation: corrections so large bring as much noise again.
+LOST = 0.1
 #: Rounding errors are usually this many times smaller than their bound.
 USUAL_NOISE = 16
 #: An error below this share of `tol` does not show in a certificate.
@@ -73,7 +75,9 @@ class BatchSolver:
             if not self._can_improve(result).any() or (descent.steps == checked_at).all():
                 result = self._prove(beta, gradient, result)
                 proofs += 1
-                if Reason.STALLED in descent.stopped.values() or proofs >= PROOFS_BEFORE_FLOAT64:
+                is_lost = (result.violation[self._can_improve(result)] > LOST).any()
+                has_stalled = Reason.STALLED in descent.stopped.values()
+                if is_lost or has_stalled or proofs >= PROOFS_BEFORE_FLOAT64:
                     self._turn_to_float64()
                 if proofs == MOST_PROOFS or not self._can_improve(result).any():
                     return beta, result
