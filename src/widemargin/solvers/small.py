@@ -15,7 +15,7 @@ from widemargin.engines.cpu.rows import Gram
 from widemargin.problem import Batch, Certificate, DualProblem, Form, Rounds, Solution, Subproblem
 from widemargin.solvers.audit import BISECTIONS, Audit, audit, cancel_twins
 from widemargin.solvers.dual import GAP_SHARE, USUAL_NOISE
-from widemargin.solvers.free_variables import minimise_free
+from widemargin.solvers.free_variables import MOST_VARIABLES, minimise_free
 from widemargin.solvers.limits import Limits, Reason
 from widemargin.solvers.small_descent import PADDED_TO, Progress, Room, Variables, descend
 from widemargin.threads import Workers, single_threaded_blas
@@ -138,7 +138,7 @@ class SmallSolver:
         rows = variables.rows.items[span]
         cell, lower, upper = variables.cell[span], variables.lower[span], variables.upper[span]
         beta, gradient = variables.beta[span], variables.gradient[span]
-        if len(free := ((lower < beta) & (beta < upper)).nonzero()[0]) > 2:
+        if 2 < len(free := ((lower < beta) & (beta < upper)).nonzero()[0]) <= MOST_VARIABLES:
             part = gradient[free], beta[free], lower[free], upper[free], cell[free] % 2 == 1
             with single_threaded_blas:
                 beta[free] = minimise_free(Subproblem(self._gram.block(rows[free]), *part))
