@@ -74,7 +74,7 @@ def _by_columns(kernel: Kernel, X: Floats, Z: Floats, workers: Workers) -> Float
     products, own, theirs = (form.scale * reduce(iadd, sums) for sums in found)
     if form.is_radial and not own.max() + theirs.max() < NEAR_ORIGIN:
         return kernel(X, Z)
-    return form.apply_link(products + form.shifts(own)[:, None] + form.shifts(theirs))
+    return form.values(products, own, theirs)
 
 
 def _are_long(kernel: Kernel, X: Data) -> bool:

@@ -55,6 +55,10 @@ class ProductForm(NamedTuple):
             return arguments**self.degree
         return np.exp2(np.minimum(arguments, 0)) if self.is_radial else np.tanh(arguments)
 
+    def values(self, products: Floats, own: Floats, theirs: Floats) -> Floats:
+        """K from x'·z', and from the ‖x'‖² of its rows and of its columns."""
+        return self.apply_link(products + self.shifts(own)[:, None] + self.shifts(theirs))
+
     def magnitudes(self, squares: Values) -> Values:
         """aᵢ such that rounding changes Kᵢⱼ by about roundoff × aᵢ × aⱼ, from ‖x'‖²."""
         if self.link != Link.POWER:

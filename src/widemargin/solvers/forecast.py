@@ -76,8 +76,7 @@ def _errors(form: ProductForm, X: Floats, problem: DualProblem, count: int) -> F
 def _gram(form: ProductForm, X: Floats) -> Floats:
     moved = X - X[0] if form.is_radial else X
     products = form.scale * (moved @ moved.T)
-    shifts = form.shifts(products.diagonal())
-    return form.apply_link(products + shifts + shifts[:, None])
+    return form.values(products, products.diagonal(), products.diagonal())
 
 
 def _held_out_errors(gram: Floats, targets: Floats) -> Floats:
